@@ -13,6 +13,9 @@
 #include <linux/sched/coredump.h>
 #include <linux/sched/mm.h>
 
+/* After mm.h, which it needs and does not include without CONFIG_USERFAULTFD. */
+#include <linux/userfaultfd_k.h>
+
 #include "compat/folio.h"
 #include "compat/probed.h"
 

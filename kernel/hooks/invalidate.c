@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What an invalidation of a space does to its exports, its imports and its estate. */
 #include <linux/sizes.h>
-#include <linux/userfaultfd_k.h>
 
 #include "compat/page_table.h"
 #include "core/area.h"

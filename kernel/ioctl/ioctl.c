@@ -95,10 +95,9 @@ static void *request_of(struct xpmem_call *call)
 	return (void *)call + offsetof(struct xpmem_call, header);
 }
 
-/* The table bounds the size, so this and the response skip check_object_size(). */
 static int copy_request(struct xpmem_call *call)
 {
-	return _copy_from_user(request_of(call), call->user, call->size) ? -EFAULT : 0;
+	return copy_from_user(request_of(call), call->user, call->size) ? -EFAULT : 0;
 }
 
 static int receive_extensible(struct xpmem_call *call, const struct command *command)
@@ -139,7 +138,7 @@ int xpmem_receive(struct xpmem_call *call, unsigned int number, unsigned long ar
 
 int xpmem_respond(struct xpmem_call *call)
 {
-	return _copy_to_user(call->user, request_of(call), call->size) ? -EFAULT : 0;
+	return copy_to_user(call->user, request_of(call), call->size) ? -EFAULT : 0;
 }
 
 /* Writes one element of a report's array, cut or padded to the size that the caller knows. */

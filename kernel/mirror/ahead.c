@@ -6,7 +6,6 @@
  */
 #include <linux/hash.h>
 #include <linux/sizes.h>
-#include <linux/userfaultfd_k.h>
 
 #include "compat/page_table.h"
 #include "mirror/ahead.h"

@@ -2,7 +2,6 @@
 /* Removing entries from an importer's page tables, from any task. */
 #include <linux/delay.h>
 #include <linux/mm.h>
-#include <linux/userfaultfd_k.h>
 #include <linux/wait_bit.h>
 
 #include "compat/page_table.h"
