@@ -19,7 +19,7 @@
 
 /* The one version of the module, the library, the tool and the packages. */
 #define XPMEM_VERSION_MAJOR 2
-#define XPMEM_VERSION_MINOR 9
+#define XPMEM_VERSION_MINOR 10
 #define XPMEM_VERSION_PATCH 0
 #define XPMEM_VERSION_CODE \
 	(XPMEM_VERSION_MAJOR << 16 | XPMEM_VERSION_MINOR << 12 | XPMEM_VERSION_PATCH)

@@ -1,7 +1,7 @@
 Name: xpmem
 # Above other XPMEM packages of the same names, whose versions reach 2510.
 Epoch: 1
-Version: 2.9.0
+Version: 2.10.0
 Release: 1%{?dist}
 Summary: Cross-process memory mapping
 License: GPL-2.0-only AND LGPL-2.1-or-later
@@ -151,6 +151,9 @@ fi
 %{_mandir}/man[18]/*
 
 %changelog
+* Tue Dec 29 2026 The XPMEM contributors - 1:2.10.0-1
+- New release; docs/admin.md has the upgrade notes.
+
 * Fri Dec 25 2026 The XPMEM contributors - 1:2.9.0-1
 - Build on RHEL 8, report a module that does not build, and ship the licences.
 - Ship libxpmem-preload.so and libxpmem.a.
