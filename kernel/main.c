@@ -6,14 +6,14 @@
 #include <linux/module.h>
 
 #include "compat/page_table.h"
-#include "core/counters.h"
 #include "core/drain.h"
-#include "core/event.h"
-#include "core/journal.h"
 #include "core/object.h"
 #include "core/parameters.h"
 #include "hooks/creation.h"
 #include "ioctl/ioctl.h"
+#include "report/counters.h"
+#include "report/event.h"
+#include "report/journal.h"
 #include "survive/parcel.h"
 #include "survive/pressure.h"
 

@@ -7,7 +7,7 @@
 
 #ifdef CONFIG_TRANSPARENT_HUGEPAGE
 /*
- * As thp_get_unmapped_area(), which before 5.18 aligns only DAX files. A window of up to half
+ * As thp_get_unmapped_area(), which before 5.18 aligns only DAX files. An attachment of up to half
  * a page table is also kept within one, which saves it a fault and a table.
  */
 static inline unsigned long xpmem_get_unmapped_area(struct file *file, unsigned long hint,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Notes on the exporter's VMAs that importers have used. munmap() takes a VMA out of the
+ * Notes on the owner's VMAs that importers have used. munmap() takes a VMA out of the
  * tree before unmap_vmas() announces it, and then only a note says what the range was.
  * The VMA holds its file until after that announcement, which ends the note.
  */

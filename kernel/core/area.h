@@ -7,7 +7,7 @@
 
 #include "core/space.h"
 
-/* What is behind a range of the exporter. */
+/* What is behind a range of the owner. */
 enum xpmem_backing {
 	XPMEM_BACKING_OTHER,		/* nothing of it can survive */
 	XPMEM_BACKING_ANONYMOUS,
@@ -16,7 +16,7 @@ enum xpmem_backing {
 	XPMEM_BACKING_HUGETLB,
 };
 
-/* What we know of a VMA of the exporter. It holds no reference. */
+/* What we know of a VMA of the owner. It holds no reference. */
 struct xpmem_area {
 	struct interval_tree_node node;
 	enum xpmem_backing backing;

@@ -16,12 +16,12 @@ struct xpmem_attachment *xpmem_attachment_create(struct xpmem_permit *permit,
 	if (!attachment)
 		return NULL;
 	refcount_set(&attachment->references, 1);
-	/* The permit holds both spaces and the heir. */
+	/* The permit holds both spaces and the peer. */
 	xpmem_object_get(&permit->object);
 	attachment->permit = permit;
-	attachment->heir = permit->heir;
-	attachment->exporter = permit->heir->exporter;
-	attachment->importer = permit->heir->importer;
+	attachment->peer = permit->peer;
+	attachment->owner = permit->peer->owner;
+	attachment->importer = permit->peer->importer;
 	attachment->export.start = source;
 	attachment->export.last = source + length - 1;
 	RB_CLEAR_NODE(&attachment->export.rb);
@@ -51,16 +51,16 @@ static void free_records(struct xpmem_attachment *attachment)
 
 void xpmem_attachment_put(struct xpmem_attachment *attachment)
 {
-	struct xpmem_space *exporter = attachment->exporter;
+	struct xpmem_space *owner = attachment->owner;
 	bool last;
 
 	if (refcount_dec_not_one(&attachment->references))
 		return;
-	spin_lock(&exporter->lock);
+	spin_lock(&owner->lock);
 	last = refcount_dec_and_test(&attachment->references);
 	if (last && !RB_EMPTY_NODE(&attachment->export.rb))
-		interval_tree_remove(&attachment->export, &exporter->exports);
-	spin_unlock(&exporter->lock);
+		interval_tree_remove(&attachment->export, &owner->exports);
+	spin_unlock(&owner->lock);
 	if (!last)
 		return;
 
@@ -92,7 +92,7 @@ struct xpmem_attachment *xpmem_export_get_first(struct xpmem_space *space, unsig
 struct xpmem_attachment *xpmem_export_advance(struct xpmem_attachment *attachment,
 					      unsigned long start, unsigned long last)
 {
-	struct xpmem_space *space = attachment->exporter;
+	struct xpmem_space *space = attachment->owner;
 	struct xpmem_attachment *next;
 
 	spin_lock(&space->lock);

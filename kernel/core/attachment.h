@@ -7,19 +7,19 @@
 #include <linux/mutex.h>
 #include <linux/xarray.h>
 
-#include "core/heir.h"
+#include "core/peer.h"
 
 struct xpmem_permit;
 
 /*
- * One VMA of an importer that mirrors a range of an exporter, its window. An "address" is the
- * importer's and a "source" the exporter's.
+ * One VMA of an importer that mirrors a range of an owner. An "address" is the importer's,
+ * and a "source" the owner's.
  */
 struct xpmem_attachment {
-	refcount_t references;		/* the last one drops under the exporter's lock */
-	struct xpmem_space *exporter;
+	refcount_t references;		/* the last one drops under the owner's lock */
+	struct xpmem_space *owner;
 	struct xpmem_space *importer;
-	struct xpmem_heir *heir;
+	struct xpmem_peer *peer;
 	struct xpmem_permit *permit;
 	struct list_head permit_link;	/* under the importer's lock */
 	struct interval_tree_node export;	/* in the tree until the last reference */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The use of an exporter's mm by others. Borrowers share one count of mm_users, so that we can
+ * The use of an owner's mm by others. Borrowers share one count of mm_users, so that we can
  * tell when only they are left. With mmget_not_zero() each, they could keep a dead process's
  * memory alive for as long as they overlapped.
  */

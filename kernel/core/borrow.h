@@ -5,7 +5,7 @@
 struct xpmem_space;
 
 enum xpmem_borrow {
-	XPMEM_BORROW_REFUSED,	/* the exporter is being torn down */
+	XPMEM_BORROW_REFUSED,	/* the owner is being torn down */
 	XPMEM_BORROW_TIMELY,
 	XPMEM_BORROW_LATE,	/* the mm had no other user by then */
 };

@@ -12,7 +12,7 @@ struct xpmem_queue {
 	unsigned long pages;
 };
 
-/* The pages that an exporter has left behind, by munmap() or by its exit. See survive/. */
+/* The pages that an owner has left behind, by munmap() or by its exit. See survive/. */
 struct xpmem_estate {
 	struct mutex lock;		/* protects the rest, and the parcels */
 	struct rb_root_cached parcels;

@@ -7,9 +7,10 @@
 #include <linux/rhashtable.h>
 #include <linux/slab.h>
 
-#include "core/counters.h"
-#include "core/event.h"
 #include "core/object.h"
+#include "core/space.h"
+#include "report/counters.h"
+#include "report/event.h"
 
 static struct rhashtable objects_by_id;
 
@@ -51,13 +52,13 @@ static int take_slot(struct xpmem_object *object, struct xpmem_space *holder)
 	const struct xpmem_object_type *type = object->type;
 	int error;
 
-	if (!xpmem_count_within(holder, type->level, 1, READ_ONCE(*type->limit))) {
-		xpmem_report_denial(holder, NULL, type->limit_reason, false);
+	if (!xpmem_count_within(&holder->process, type->level, 1, READ_ONCE(*type->limit))) {
+		xpmem_report_denial(&holder->process, NULL, type->limit_reason, false);
 		return -ENOSPC;
 	}
 	error = xa_alloc(&holder->objects, &object->slot, object, xa_limit_32b, GFP_KERNEL_ACCOUNT);
 	if (error)
-		xpmem_count(holder, type->level, -1);
+		xpmem_count(&holder->process, type->level, -1);
 	else
 		object->holder = xpmem_space_get(holder);
 	return error;
@@ -110,7 +111,7 @@ void xpmem_object_put(struct xpmem_object *object)
 void xpmem_object_discard(struct xpmem_object *object)
 {
 	xa_erase(&object->holder->objects, object->slot);
-	xpmem_count(object->holder, object->type->level, -1);
+	xpmem_count(&object->holder->process, object->type->level, -1);
 	xpmem_object_put(object);
 }
 

@@ -10,7 +10,7 @@ static struct xpmem_permit *permit_of(struct xpmem_object *object)
 
 static void destroy_permit(struct xpmem_object *object)
 {
-	xpmem_heir_put(permit_of(object)->heir);
+	xpmem_peer_put(permit_of(object)->peer);
 	xpmem_object_put(&permit_of(object)->segment->object);
 }
 

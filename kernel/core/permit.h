@@ -2,14 +2,14 @@
 #ifndef XPMEM_PERMIT_H
 #define XPMEM_PERMIT_H
 
-#include "core/heir.h"
+#include "core/peer.h"
 #include "core/segment.h"
 
 /* One address space's right to a segment, which outlives the segment's end. */
 struct xpmem_permit {
 	struct xpmem_object object;
 	struct xpmem_segment *segment;
-	struct xpmem_heir *heir;
+	struct xpmem_peer *peer;
 	struct list_head attachments;	/* under the holder's lock */
 	bool writable;
 };

@@ -5,8 +5,8 @@
  */
 #include <linux/slab.h>
 
-#include "core/counters.h"
 #include "core/record.h"
+#include "report/counters.h"
 
 static unsigned long slot_of(struct xpmem_attachment *attachment, unsigned long address)
 {
@@ -149,7 +149,7 @@ static void count_mapped(struct xpmem_attachment *attachment, long pages)
 {
 	lockdep_assert_held(&attachment->lock);
 	WRITE_ONCE(attachment->mapped_pages, attachment->mapped_pages + pages);
-	xpmem_count(attachment->importer, XPMEM_IOC_LEVEL_MAPPED_PAGES, pages);
+	xpmem_count(&attachment->importer->process, XPMEM_IOC_LEVEL_MAPPED_PAGES, pages);
 }
 
 void xpmem_count_recorded(struct xpmem_attachment *attachment, const struct xpmem_chunk *chunk,

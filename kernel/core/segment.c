@@ -25,9 +25,8 @@ static void orphan_segment(struct xpmem_object *object)
 /* What the entries of a segment, its permits and their attachments have in common. */
 void xpmem_segment_describe(struct xpmem_segment *segment, struct xpmem_ioc_entry *entry)
 {
-	struct xpmem_identity *owner = &segment->object.holder->identity;
+	struct xpmem_identity *owner = xpmem_process_identify(&segment->object.holder->process);
 
-	xpmem_cgroup_follow(&owner->cgroup, owner->pid);
 	entry->flags |= segment->whole_space ? XPMEM_IOC_ENTRY_WHOLE_SPACE : 0;
 	entry->state = xpmem_segment_state(segment);
 	entry->mode = segment->permissions.mode;
@@ -57,7 +56,7 @@ struct xpmem_segment *xpmem_segment_find(s64 id)
 	return xpmem_object_find(&xpmem_segment_type, id);
 }
 
-int xpmem_segment_check_window(struct xpmem_segment *segment, u64 offset, u64 length)
+int xpmem_segment_check_range(struct xpmem_segment *segment, u64 offset, u64 length)
 {
 	return offset <= segment->length && length <= segment->length - offset ? 0 : -EINVAL;
 }

@@ -4,8 +4,8 @@
 
 #include <linux/wait.h>
 
-#include "core/identity.h"
 #include "core/object.h"
+#include "core/permissions.h"
 
 /* A range of addresses that its owner offers. It follows the addresses, not the pages. */
 struct xpmem_segment {
@@ -22,7 +22,7 @@ extern const struct xpmem_object_type xpmem_segment_type;
 
 void xpmem_segment_end(struct xpmem_segment *segment, enum xpmem_ioc_segment_state state);
 struct xpmem_segment *xpmem_segment_find(s64 id);
-int xpmem_segment_check_window(struct xpmem_segment *segment, u64 offset, u64 length);
+int xpmem_segment_check_range(struct xpmem_segment *segment, u64 offset, u64 length);
 void xpmem_segment_describe(struct xpmem_segment *segment, struct xpmem_ioc_entry *entry);
 
 static inline enum xpmem_ioc_segment_state xpmem_segment_state(struct xpmem_segment *segment)

@@ -4,12 +4,11 @@
 
 #include <linux/fs.h>
 #include <linux/mmu_notifier.h>
-#include <linux/ratelimit.h>
 #include <linux/refcount.h>
 #include <linux/xarray.h>
 
 #include "core/estate.h"
-#include "core/identity.h"
+#include "report/process.h"
 
 #define XPMEM_FIRST_OPEN_RANGES 8
 
@@ -61,11 +60,11 @@ struct xpmem_retry {
 	bool write;
 };
 
-#define XPMEM_RUN_BITS 5
+#define XPMEM_STREAM_BITS 5
 
 /* Neighbouring pages that an importer has had faulted in, one after the other. */
-struct xpmem_run {
-	struct xpmem_space *exporter;	/* only compared */
+struct xpmem_stream {
+	struct xpmem_space *owner;	/* only compared */
 	unsigned long next;		/* the source that would continue it */
 	unsigned long extended;		/* jiffies */
 	u16 pages;			/* so far, or at least as many as a fault may add */
@@ -91,15 +90,15 @@ struct xpmem_space {
 	struct rb_root_cached imports;	/* attachments in this space */
 	struct rb_root_cached areas;	/* notes on its VMAs */
 	unsigned int area_count;
-	struct rb_root_cached heirs;
+	struct rb_root_cached peers;
 	struct xpmem_borrowers borrowers;
 	struct xpmem_invalidations invalidations;
 	struct xpmem_retry retries[1 << XPMEM_RETRY_BITS];
-	struct xpmem_run runs[1 << XPMEM_RUN_BITS];	/* by their next source */
+	struct xpmem_stream streams[1 << XPMEM_STREAM_BITS];	/* by their next source */
 
 	wait_queue_head_t progress;	/* an invalidation ended, or the space is gone */
 	struct xpmem_estate estate;
-	unsigned long sweep;		/* counts them; see xpmem_heir_sweep() */
+	unsigned long sweep;		/* counts them; see xpmem_peer_sweep() */
 
 	struct mutex map_lock;		/* serialises attach, detach and release */
 	struct task_struct *attacher;	/* under map_lock: is inside mmap for @attaching */
@@ -116,17 +115,13 @@ struct xpmem_space {
 	struct mmu_notifier classic_notifier;
 	struct mmu_interval_notifier interval_notifier;
 
-	atomic_long_t counters[XPMEM_IOC_NR_COUNTERS];
-	struct xpmem_meter *meter;	/* under the meters' lock */
-	struct ratelimit_state event_limit;
-
 	struct work_struct free_work;
-	struct xpmem_identity identity;
+	struct xpmem_process process;
 };
 
 extern struct workqueue_struct *xpmem_workqueue;
 extern struct workqueue_struct *xpmem_reclaim_workqueue;	/* runs without free memory */
-extern struct workqueue_struct *xpmem_plug_workqueue;	/* waits for exporters' mmap locks */
+extern struct workqueue_struct *xpmem_plug_workqueue;	/* waits for owners' mmap locks */
 
 int xpmem_space_reserve(struct xpmem_space *space);
 void xpmem_space_publish(struct xpmem_space *space);
@@ -145,7 +140,7 @@ static inline struct xpmem_space *xpmem_space_get(struct xpmem_space *space)
 
 static inline bool xpmem_space_is_gone(struct xpmem_space *space)
 {
-	/* Pairs with xpmem_keep(): whoever sees it set sees what the heirs keep. */
+	/* Pairs with xpmem_keep(): whoever sees it set sees what the peers keep. */
 	return smp_load_acquire(&space->gone);
 }
 

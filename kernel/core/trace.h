@@ -11,7 +11,7 @@
 #include "core/attachment.h"
 #include "core/permit.h"
 
-#define xpmem_trace_pid(space) pid_nr((space)->identity.pid)
+#define xpmem_trace_pid(space) pid_nr((space)->process.pid)
 
 DECLARE_EVENT_CLASS(xpmem_segment_event,
 	TP_PROTO(struct xpmem_segment *segment),
@@ -81,7 +81,7 @@ DECLARE_EVENT_CLASS(xpmem_range_event,
 	),
 	TP_fast_assign(
 		__entry->importer = xpmem_trace_pid(attachment->importer);
-		__entry->exporter = xpmem_trace_pid(attachment->exporter);
+		__entry->exporter = xpmem_trace_pid(attachment->owner);
 		__entry->address = address;
 		__entry->source = xpmem_source_of(attachment, address);
 		__entry->pages = pages;
@@ -117,7 +117,7 @@ DECLARE_EVENT_CLASS(xpmem_access_event,
 	),
 	TP_fast_assign(
 		__entry->importer = xpmem_trace_pid(attachment->importer);
-		__entry->exporter = xpmem_trace_pid(attachment->exporter);
+		__entry->exporter = xpmem_trace_pid(attachment->owner);
 		__entry->address = address;
 		__entry->source = xpmem_source_of(attachment, address);
 		strscpy_pad(__entry->what, what, sizeof(__entry->what));

@@ -13,7 +13,7 @@
 #define XPMEM_CHUNK_SIZE	(1UL << XPMEM_CHUNK_SHIFT)
 #define XPMEM_CHUNK_PAGES	(XPMEM_CHUNK_SIZE >> PAGE_SHIFT)
 
-/* One bit for each page of an aligned chunk of the exporter. */
+/* One bit for each page of an aligned chunk of the owner. */
 #define DECLARE_PAGE_BITS(name) DECLARE_BITMAP(name, XPMEM_CHUNK_PAGES)
 
 static inline unsigned int xpmem_page_bit(unsigned long source)

@@ -10,14 +10,14 @@
 #include "compat/compat.h"
 #include "compat/placement.h"
 #include "core/borrow.h"
-#include "core/counters.h"
 #include "core/drain.h"
-#include "core/meter.h"
 #include "hooks/creation.h"
 #include "hooks/invalidate.h"
 #include "hooks/notifier.h"
 #include "hooks/vma.h"
 #include "mirror/claim.h"
+#include "report/counters.h"
+#include "report/meter.h"
 #include "survive/placeholder.h"
 #include "survive/review.h"
 
@@ -31,7 +31,7 @@ static void free_space(struct work_struct *work)
 	xpmem_estate_destroy(space);
 	xpmem_notifiers_destroy(space);
 	xpmem_invalidations_destroy(&space->invalidations);
-	xpmem_identity_destroy(&space->identity);
+	xpmem_process_destroy(&space->process);
 	xa_destroy(&space->objects);
 	mmdrop(space->mm);
 	kfree_rcu(space, rcu);
@@ -71,7 +71,7 @@ static void init_space(struct xpmem_space *space)
 	space->mm = current->mm;
 	mmgrab(space->mm);
 	refcount_set(&space->references, 1);
-	xpmem_identity_init(&space->identity);
+	xpmem_process_init(&space->process);
 	xa_init_flags(&space->objects, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	spin_lock_init(&space->lock);
 	xpmem_invalidations_init(&space->invalidations);
@@ -80,8 +80,6 @@ static void init_space(struct xpmem_space *space)
 	xpmem_estate_init(space);
 	mutex_init(&space->map_lock);
 	space->unguarded_until = jiffies;
-	ratelimit_state_init(&space->event_limit, 5 * HZ, 10);
-	ratelimit_set_flags(&space->event_limit, RATELIMIT_MSG_ON_RELEASE);
 	INIT_WORK(&space->free_work, free_space);
 	atomic_inc(&unfreed_spaces);
 }
@@ -125,9 +123,9 @@ static int register_space(struct xpmem_space *space)
 		return error;
 	}
 
-	xpmem_meter_enter(space);
-	xpmem_count(space, XPMEM_IOC_COUNT_PROCESSES, 1);
-	xpmem_count(space, XPMEM_IOC_LEVEL_PROCESSES, 1);
+	xpmem_meter_enter(&space->process);
+	xpmem_count(&space->process, XPMEM_IOC_COUNT_PROCESSES, 1);
+	xpmem_count(&space->process, XPMEM_IOC_LEVEL_PROCESSES, 1);
 	xpmem_space_publish(space);
 	return 0;
 }
@@ -138,7 +136,7 @@ struct xpmem_space *xpmem_space_find_or_create(void)
 	struct xpmem_space *created;
 
 	if (space) {
-		xpmem_identity_refresh(&space->identity);
+		xpmem_identity_refresh(&space->process.identity);
 		return space;
 	}
 	if (xpmem_is_draining())

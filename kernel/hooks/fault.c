@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Page faults on attachments. A fault resolves under the exporter's lock and maps under the
+ * Page faults on attachments. A fault resolves under the owner's lock and maps under the
  * importer's. It tries both at once; if that would mean waiting, it drops the importer's
  * lock, resolves alone, and has the kernel retry.
  */
@@ -9,15 +9,15 @@
 #include <linux/sched/task_stack.h>
 
 #include "compat/page_table.h"
-#include "core/cause.h"
-#include "core/counters.h"
-#include "core/event.h"
 #include "core/record.h"
 #include "core/trace.h"
+#include "hooks/cause.h"
 #include "hooks/fault.h"
 #include "hooks/obtain.h"
 #include "mirror/claim.h"
 #include "mirror/map.h"
+#include "report/counters.h"
+#include "report/event.h"
 
 /* After so many slow attempts at one page, a fault asks for less, and then for priority. */
 #define ATTEMPTS_BEFORE_ONE_PAGE 2
@@ -79,13 +79,13 @@ static void leave_retry(const struct fault *fault, unsigned int attempts, int ve
 /* Waits, killably, until another attempt could have a different result. */
 static void await_change(const struct fault *fault, int result)
 {
-	struct xpmem_space *exporter = fault->attachment->exporter;
+	struct xpmem_space *owner = fault->attachment->owner;
 
 	if (result == -EAGAIN)
-		xpmem_wait_for_invalidations(exporter,
+		xpmem_wait_for_invalidations(owner,
 					     xpmem_source_of(fault->attachment, fault->address));
 	else if (result == -ESRCH)
-		wait_event_killable(exporter->progress, xpmem_space_is_gone(exporter));
+		wait_event_killable(owner->progress, xpmem_space_is_gone(owner));
 	else if (result < 0)
 		/* Nothing announces a new mapping in a hole, or free memory. */
 		schedule_timeout_killable(1);
@@ -100,7 +100,7 @@ static vm_fault_t resolve_and_retry(const struct fault *fault, struct vm_fault *
 
 	release_fault_lock(vmf);
 	if (!attempts)
-		xpmem_count(attachment->importer, XPMEM_IOC_COUNT_SLOW_FAULTS, 1);
+		xpmem_count(&attachment->importer->process, XPMEM_IOC_COUNT_SLOW_FAULTS, 1);
 	if (attempts >= ATTEMPTS_BEFORE_ONE_PAGE)
 		flags |= XPMEM_RESOLVE_ONE_PAGE;
 	if (attempts >= ATTEMPTS_BEFORE_HOLD_OFF)
@@ -121,8 +121,8 @@ static vm_fault_t finish(const struct fault *fault, vm_fault_t result)
 		return result;
 	if (unlikely(READ_ONCE(retry_slot(fault)->task) == current))
 		take_retry(fault);
-	xpmem_hold_off_end(attachment->exporter);
-	xpmem_count(attachment->importer, XPMEM_IOC_COUNT_FAULTS, 1);
+	xpmem_hold_off_end(attachment->owner);
+	xpmem_count(&attachment->importer->process, XPMEM_IOC_COUNT_FAULTS, 1);
 	trace_xpmem_fault(attachment, fault->address, fault->write ? "write" : "read");
 	return result;
 }
@@ -136,8 +136,8 @@ static vm_fault_t refuse(const struct fault *fault, struct vm_fault *vmf,
 	/* A system call gets EFAULT instead, and no signal. */
 	if (vmf->flags & FAULT_FLAG_USER) {
 		trace_xpmem_sigbus(attachment, fault->address, xpmem_signal_reasons[reason]);
-		xpmem_report_signal(attachment->importer, fault->address, attachment->exporter,
-				    source, reason,
+		xpmem_report_signal(&attachment->importer->process, fault->address,
+				    &attachment->owner->process, source, reason,
 				    xpmem_cause_of_signal(attachment, source, reason),
 				    fault->write);
 	}

@@ -4,12 +4,12 @@
 
 #include "compat/page_table.h"
 #include "core/area.h"
-#include "core/counters.h"
 #include "core/trace.h"
 #include "hooks/invalidate.h"
 #include "mirror/claim.h"
 #include "mirror/forget.h"
 #include "mirror/zap.h"
+#include "report/counters.h"
 #include "survive/linger.h"
 #include "survive/parcel.h"
 #include "survive/serve.h"
@@ -25,7 +25,7 @@ static void invalidate_exports(struct xpmem_space *space, unsigned long start, u
 		struct xpmem_loss loss = xpmem_forget_sources(attachment, start, last);
 
 		if (loss.pages) {
-			xpmem_count(space, XPMEM_IOC_COUNT_INVALIDATIONS, 1);
+			xpmem_count(&space->process, XPMEM_IOC_COUNT_INVALIDATIONS, 1);
 			trace_xpmem_invalidate(attachment, loss.start, loss.pages);
 		}
 	}

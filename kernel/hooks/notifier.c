@@ -17,14 +17,14 @@
 #include <linux/signal.h>
 
 #include "compat/compat.h"
-#include "core/counters.h"
-#include "core/meter.h"
 #include "core/object.h"
 #include "core/space.h"
 #include "core/trace.h"
 #include "hooks/invalidate.h"
 #include "hooks/notifier.h"
 #include "mirror/young.h"
+#include "report/counters.h"
+#include "report/meter.h"
 #include "survive/keep.h"
 
 static struct xpmem_space *space_of(struct mmu_notifier *notifier)
@@ -62,16 +62,16 @@ static void tear_down(struct xpmem_space *space)
 {
 	trace_xpmem_exit(space);
 	xpmem_space_disown(space);
-	xpmem_cgroup_follow(&space->identity.cgroup, space->identity.pid);
+	xpmem_process_identify(&space->process);
 
 	xpmem_disarm_imports(space, 0, ULONG_MAX);
 	xpmem_keep(space);
 	wake_up_all(&space->progress);
 
 	xpmem_objects_retire_all(space);
-	xpmem_meter_leave(space);
+	xpmem_meter_leave(&space->process);
 	xpmem_space_unlist(space);
-	xpmem_count(space, XPMEM_IOC_LEVEL_PROCESSES, -1);
+	xpmem_count(&space->process, XPMEM_IOC_LEVEL_PROCESSES, -1);
 
 	/* Does not wait. Callbacks may still be running, and hold the space until they are done. */
 	mmu_notifier_put(&space->classic_notifier);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Getting a record for a page: from the exporter's tables, or else from what it left. */
+/* Getting a record for a page: from the owner's tables, or else from what it left. */
 #include <linux/sched/signal.h>
 
 #include "core/attachment.h"
@@ -10,20 +10,20 @@
 
 int xpmem_obtain(struct xpmem_attachment *attachment, unsigned long address, unsigned int flags)
 {
-	struct xpmem_space *exporter = attachment->exporter;
-	unsigned long withdrawn = READ_ONCE(exporter->estate.withdrawn);
+	struct xpmem_space *owner = attachment->owner;
+	unsigned long withdrawn = READ_ONCE(owner->estate.withdrawn);
 	int result;
 
 	if (READ_ONCE(attachment->revoked))
 		return XPMEM_IOC_REASON_REMOVED;
-	if (!xpmem_space_is_gone(exporter)) {
+	if (!xpmem_space_is_gone(owner)) {
 		result = xpmem_resolve(attachment, address, flags);
 		if (result != XPMEM_IOC_REASON_HOLE)
 			return result;
 	}
 	result = xpmem_serve(attachment, address, flags & XPMEM_RESOLVE_WRITE);
 	/* Between the two, a new mapping may have replaced a placeholder and its pages. */
-	if (result == XPMEM_IOC_REASON_HOLE && READ_ONCE(exporter->estate.withdrawn) != withdrawn)
+	if (result == XPMEM_IOC_REASON_HOLE && READ_ONCE(owner->estate.withdrawn) != withdrawn)
 		return -EAGAIN;
 	return result;
 }

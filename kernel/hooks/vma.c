@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An attachment's VMA, and its place in two spaces. */
 #include "compat/page_table.h"
-#include "core/counters.h"
 #include "core/permit.h"
 #include "core/record.h"
 #include "core/trace.h"
@@ -9,6 +8,7 @@
 #include "hooks/fault.h"
 #include "hooks/vma.h"
 #include "mirror/zap.h"
+#include "report/counters.h"
 
 /* mremap copies the VMA before it asks, and the copy is no attachment. */
 static void disown_copy(struct vm_area_struct *vma)
@@ -34,7 +34,7 @@ static void close_vma(struct vm_area_struct *vma)
 	interval_tree_remove(&attachment->import, &importer->imports);
 	list_del_init(&attachment->permit_link);
 	spin_unlock(&importer->lock);
-	xpmem_count(importer, XPMEM_IOC_LEVEL_ATTACHMENTS, -1);
+	xpmem_count(&importer->process, XPMEM_IOC_LEVEL_ATTACHMENTS, -1);
 	xpmem_attachment_put(attachment);
 }
 
@@ -63,18 +63,18 @@ static const struct vm_operations_struct vma_operations = {
 static void link_attachment(struct xpmem_attachment *attachment)
 {
 	struct xpmem_space *importer = attachment->importer;
-	struct xpmem_space *exporter = attachment->exporter;
+	struct xpmem_space *owner = attachment->owner;
 
 	spin_lock(&importer->lock);
 	interval_tree_insert(&attachment->import, &importer->imports);
 	list_add(&attachment->permit_link, &attachment->permit->attachments);
 	spin_unlock(&importer->lock);
 
-	atomic_inc(&attachment->heir->windows);
-	spin_lock(&exporter->lock);
-	interval_tree_insert(&attachment->export, &exporter->exports);
-	spin_unlock(&exporter->lock);
-	xpmem_count(importer, XPMEM_IOC_LEVEL_ATTACHMENTS, 1);
+	atomic_inc(&attachment->peer->attachments);
+	spin_lock(&owner->lock);
+	interval_tree_insert(&attachment->export, &owner->exports);
+	spin_unlock(&owner->lock);
+	xpmem_count(&importer->process, XPMEM_IOC_LEVEL_ATTACHMENTS, 1);
 }
 
 int xpmem_attachment_mmap(struct xpmem_space *importer, struct vm_area_struct *vma)

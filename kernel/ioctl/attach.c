@@ -4,8 +4,6 @@
 
 #include "compat/compat.h"
 #include "core/attachment.h"
-#include "core/counters.h"
-#include "core/event.h"
 #include "core/parameters.h"
 #include "core/permit.h"
 #include "core/record.h"
@@ -15,6 +13,8 @@
 #include "mirror/map.h"
 #include "mirror/resolve.h"
 #include "mirror/zap.h"
+#include "report/counters.h"
+#include "report/event.h"
 
 static bool can_attach_at(struct xpmem_attachment *attachment, unsigned long start)
 {
@@ -23,7 +23,7 @@ static bool can_attach_at(struct xpmem_attachment *attachment, unsigned long sta
 
 	if (last < start)
 		return false;
-	if (attachment->exporter == attachment->importer && start <= attachment->export.last &&
+	if (attachment->owner == attachment->importer && start <= attachment->export.last &&
 	    last >= attachment->export.start)
 		return false;
 	other = xpmem_import_get_first(attachment->importer, start, last);
@@ -42,16 +42,17 @@ static int check_attach(struct xpmem_attachment *attachment, unsigned long fixed
 		return -ENOENT;
 	if (fixed && !can_attach_at(attachment, fixed))
 		return -EINVAL;
-	if (xpmem_counter(importer, XPMEM_IOC_LEVEL_ATTACHMENTS) >=
+	if (xpmem_counter(&importer->process, XPMEM_IOC_LEVEL_ATTACHMENTS) >=
 	    READ_ONCE(xpmem_parameters.max_attachments)) {
-		xpmem_report_denial(importer, NULL, XPMEM_IOC_REASON_ATTACHMENT_LIMIT, false);
+		xpmem_report_denial(&importer->process, NULL, XPMEM_IOC_REASON_ATTACHMENT_LIMIT,
+				    false);
 		return -ENOSPC;
 	}
 	return 0;
 }
 
 /*
- * Where a window of this length was last detached: a hint that spares mmap its search for a
+ * Where an attachment of this length was last detached: a hint that spares mmap its search for a
  * gap, the largest part of a small attach. The kernel aligns larger ones for huge pages.
  */
 static unsigned long take_vacancy(struct xpmem_space *importer, unsigned long length)
@@ -86,7 +87,7 @@ static unsigned long claim_end(struct xpmem_attachment *attachment, unsigned lon
 	return min(xpmem_address_of(attachment, next), ALIGN(address + 1, XPMEM_CHUNK_SIZE));
 }
 
-/* A small window is about to be used whole, and a fault would cost more than this. */
+/* A small attachment is about to be used whole, and a fault would cost more than this. */
 static void map_resident_pages(struct xpmem_attachment *attachment)
 {
 	unsigned long address = xpmem_attachment_start(attachment);
@@ -126,7 +127,7 @@ static long attach(struct xpmem_call *call, struct xpmem_attachment *attachment)
 	address = check_attach(attachment, call->attach.vaddr) ?:
 		  map_attachment(attachment, call->attach.vaddr);
 	if (IS_ERR_VALUE(address)) {
-		xpmem_report_failed_mmap(importer, address);
+		xpmem_report_failed_mmap(&importer->process, address);
 		return address;
 	}
 
@@ -135,7 +136,7 @@ static long attach(struct xpmem_call *call, struct xpmem_attachment *attachment)
 		detach(attachment);
 		return -EFAULT;
 	}
-	xpmem_count(importer, XPMEM_IOC_COUNT_ATTACHES, 1);
+	xpmem_count(&importer->process, XPMEM_IOC_COUNT_ATTACHES, 1);
 	trace_xpmem_attach(attachment, address, xpmem_attachment_length(attachment) >> PAGE_SHIFT);
 	return 0;
 }
@@ -153,7 +154,7 @@ long xpmem_ioctl_attach(struct xpmem_call *call)
 	permit = xpmem_permit_find(request->apid);
 	if (IS_ERR(permit))
 		return PTR_ERR(permit);
-	error = xpmem_segment_check_window(permit->segment, request->offset, length);
+	error = xpmem_segment_check_range(permit->segment, request->offset, length);
 	if (error)
 		goto put_permit;
 

@@ -3,11 +3,11 @@
 #include <linux/nospec.h>
 
 #include "compat/compat.h"
-#include "core/counters.h"
 #include "core/permit.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
 #include "mirror/direct.h"
+#include "report/counters.h"
 
 #define BATCH_PAGES 32UL
 #define BATCH_BLOCKS 16UL
@@ -41,13 +41,13 @@ static void advance(struct transfer *transfer, unsigned long bytes)
 	transfer->done += bytes;
 }
 
-/* The exporter's mm is held only here, so our own buffer cannot delay its teardown. */
+/* The owner's mm is held only here, so our own buffer cannot delay its teardown. */
 static long pin_batch(struct transfer *transfer, struct page **pages)
 {
 	unsigned long count = PFN_UP(offset_in_page(transfer->source) + transfer->remaining);
-	struct xpmem_space *exporter = transfer->direct.exporter;
-	enum xpmem_borrow borrow = xpmem_borrow_mm(exporter);
-	struct mm_struct *mm = exporter->mm;
+	struct xpmem_space *owner = transfer->direct.owner;
+	enum xpmem_borrow borrow = xpmem_borrow_mm(owner);
+	struct mm_struct *mm = owner->mm;
 	long pinned = -EINTR;
 	int locked = 1;
 
@@ -61,7 +61,7 @@ static long pin_batch(struct transfer *transfer, struct page **pages)
 		if (locked)
 			mmap_read_unlock(mm);
 	}
-	xpmem_return_mm(exporter, borrow);
+	xpmem_return_mm(owner, borrow);
 	if (pinned > 0 || pinned == -EINTR || pinned == -ENOMEM)
 		return pinned;
 	return -EFAULT;
@@ -104,7 +104,7 @@ static noinline int copy_pinned_batch(struct transfer *transfer)
 static int copy_block(struct transfer *transfer, u64 offset, u64 buffer, u64 length)
 {
 	struct xpmem_segment *segment = transfer->permit->segment;
-	int error = xpmem_segment_check_window(segment, offset, length);
+	int error = xpmem_segment_check_range(segment, offset, length);
 
 	if (error)
 		return error;
@@ -158,7 +158,7 @@ static int begin(struct transfer *transfer, s64 apid, u32 flags)
 	if (IS_ERR(permit))
 		return PTR_ERR(permit);
 	transfer->direct.segment = permit->segment;
-	transfer->direct.exporter = permit->segment->object.holder;
+	transfer->direct.owner = permit->segment->object.holder;
 	transfer->direct.write = flags & XPMEM_IOC_COPY_TO_SEGMENT;
 	transfer->direct.borrow = XPMEM_BORROW_REFUSED;
 	return transfer->direct.write && !permit->writable ? -EACCES : 0;
@@ -170,7 +170,8 @@ static u64 end(struct transfer *transfer)
 	if (IS_ERR(transfer->permit))
 		return 0;
 	xpmem_direct_close(&transfer->direct);
-	xpmem_count(transfer->permit->object.holder, XPMEM_IOC_COUNT_COPIED_BYTES, transfer->done);
+	xpmem_count(&transfer->permit->object.holder->process, XPMEM_IOC_COUNT_COPIED_BYTES,
+		    transfer->done);
 	xpmem_permit_put(transfer->permit);
 	return transfer->done;
 }

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The counters command. */
-#include "core/counters.h"
-#include "core/meter.h"
+#include "core/space.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
+#include "report/counters.h"
+#include "report/meter.h"
 
 static int read_process(u64 *values, pid_t pid)
 {
@@ -12,9 +13,9 @@ static int read_process(u64 *values, pid_t pid)
 	int error = -ESRCH;
 
 	for (serial = 0; (space = xpmem_space_get_next(&serial)); serial++) {
-		if (pid_vnr(space->identity.pid) == pid &&
-		    xpmem_identity_is_visible(&space->identity)) {
-			xpmem_counters_add(values, space);
+		if (pid_vnr(space->process.pid) == pid &&
+		    xpmem_identity_is_visible(&space->process.identity)) {
+			xpmem_counters_add(values, &space->process);
 			error = 0;
 		}
 		xpmem_space_put(space);

@@ -2,9 +2,9 @@
 /* The events command. */
 #include <linux/sched/signal.h>
 
-#include "core/journal.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
+#include "report/journal.h"
 
 static bool is_shown(const struct xpmem_event *event, const struct xpmem_ioc_events *request)
 {
@@ -14,7 +14,7 @@ static bool is_shown(const struct xpmem_event *event, const struct xpmem_ioc_eve
 	       xpmem_identity_is_visible(&event->owner);
 }
 
-/* Moves @sequence to the next event that the request may see. The caller destroys that. */
+/* Moves @sequence to the next event that the request may see. */
 static bool next_shown(const struct xpmem_ioc_events *request, u64 *sequence,
 		       struct xpmem_event *event)
 {
@@ -23,7 +23,6 @@ static bool next_shown(const struct xpmem_ioc_events *request, u64 *sequence,
 		cond_resched();
 		if (is_shown(event, request))
 			return true;
-		xpmem_event_destroy(event);
 	}
 	return false;
 }
@@ -59,16 +58,14 @@ long xpmem_ioctl_events(struct xpmem_call *call)
 
 	/* A caller without the flag may have room for no more than the latest, and ask once. */
 	if (!(request->flags & XPMEM_IOC_EVENTS_ALL)) {
-		for (surplus = -XPMEM_IOC_EVENTS_FOR_USER; next_shown(request, &sequence, &event);
-		     surplus++)
-			xpmem_event_destroy(&event);
+		surplus = -XPMEM_IOC_EVENTS_FOR_USER;
+		while (next_shown(request, &sequence, &event))
+			surplus++;
 		sequence = request->after;
 	}
-	while (!error && written < request->count && next_shown(request, &sequence, &event)) {
+	while (!error && written < request->count && next_shown(request, &sequence, &event))
 		if (surplus-- <= 0)
 			error = write_event(request, written++, &event);
-		xpmem_event_destroy(&event);
-	}
 	request->count = written;
 	return error ?: xpmem_respond(call);
 }

@@ -3,10 +3,10 @@
 #include <linux/sched/signal.h>
 
 #include "core/attachment.h"
-#include "core/counters.h"
 #include "core/permit.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
+#include "report/counters.h"
 
 enum stage { STAGE_PROCESS, STAGE_OBJECTS, STAGE_ATTACHMENTS };
 
@@ -43,8 +43,8 @@ static bool describe_next_attachment(struct xpmem_space *space, struct cursor *c
 	entry->source = attachment->export.start;
 	entry->length = xpmem_attachment_length(attachment);
 	entry->mapped_pages = READ_ONCE(attachment->mapped_pages);
-	if (xpmem_space_is_gone(attachment->exporter) && !READ_ONCE(attachment->revoked)) {
-		entry->kept_pages = xpmem_heir_count_kept(attachment->heir, entry->source,
+	if (xpmem_space_is_gone(attachment->owner) && !READ_ONCE(attachment->revoked)) {
+		entry->kept_pages = xpmem_peer_count_kept(attachment->peer, entry->source,
 							  attachment->export.last);
 		entry->mapped_pages = entry->kept_pages;
 	}
@@ -57,10 +57,10 @@ static bool describe_next(struct xpmem_space *space, struct cursor *cursor,
 			  struct xpmem_ioc_entry *entry)
 {
 	memset(entry, 0, sizeof(*entry));
-	xpmem_identity_describe(&space->identity, &entry->holder, entry->holder_cgroup);
+	xpmem_identity_describe(&space->process.identity, &entry->holder, entry->holder_cgroup);
 	if (cursor->stage == STAGE_PROCESS) {
 		entry->kind = XPMEM_IOC_KIND_PROCESS;
-		entry->kept_pages = xpmem_counter(space, XPMEM_IOC_LEVEL_KEPT_PAGES);
+		entry->kept_pages = xpmem_counter(&space->process, XPMEM_IOC_LEVEL_KEPT_PAGES);
 		cursor->stage = STAGE_OBJECTS;
 		cursor->position = 0;
 		return true;
@@ -81,10 +81,10 @@ static int list_space(struct xpmem_space *space, struct xpmem_ioc_list *request,
 	struct xpmem_ioc_entry entry;
 	int error;
 
-	if ((request->pid && pid_vnr(space->identity.pid) != request->pid) ||
-	    !xpmem_identity_is_visible(&space->identity))
+	if ((request->pid && pid_vnr(space->process.pid) != request->pid) ||
+	    !xpmem_identity_is_visible(&space->process.identity))
 		return 0;
-	xpmem_cgroup_follow(&space->identity.cgroup, space->identity.pid);
+	xpmem_process_identify(&space->process);
 	while (*written < request->count) {
 		if (fatal_signal_pending(current))
 			return -EINTR;

@@ -4,9 +4,9 @@
 #include <linux/module.h>
 
 #include "core/drain.h"
-#include "core/meter.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
+#include "report/meter.h"
 
 static long read_meter(struct file *file, unsigned int command, unsigned long argument)
 {

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The get and release commands. */
-#include "core/counters.h"
-#include "core/event.h"
 #include "core/parameters.h"
 #include "core/permit.h"
 #include "core/trace.h"
 #include "hooks/creation.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
+#include "report/counters.h"
+#include "report/event.h"
 
 static enum xpmem_ioc_reason reason_to_deny(struct xpmem_segment *segment, bool write)
 {
@@ -25,27 +25,29 @@ static long create_permit(struct xpmem_call *call, struct xpmem_segment *segment
 	struct xpmem_space *space = xpmem_space_find_or_create();
 	enum xpmem_ioc_reason denial;
 	struct xpmem_permit *permit;
-	struct xpmem_heir *heir;
+	struct xpmem_peer *peer;
 
 	if (IS_ERR(space))
 		return PTR_ERR(space);
 	denial = reason_to_deny(segment, write);
 	if (denial) {
-		xpmem_report_denial(space, &segment->object.holder->identity, denial, write);
+		xpmem_report_denial(&space->process,
+				    xpmem_process_identify(&segment->object.holder->process),
+				    denial, write);
 		return -EACCES;
 	}
-	heir = xpmem_heir_get(segment->object.holder, space);
-	if (!heir)
+	peer = xpmem_peer_get(segment->object.holder, space);
+	if (!peer)
 		return -ENOMEM;
 	permit = xpmem_object_create(&xpmem_permit_type, sizeof(*permit), space);
 	if (IS_ERR(permit)) {
-		xpmem_heir_put(heir);
+		xpmem_peer_put(peer);
 		return PTR_ERR(permit);
 	}
 
 	xpmem_object_get(&segment->object);
 	permit->segment = segment;
-	permit->heir = heir;
+	permit->peer = peer;
 	INIT_LIST_HEAD(&permit->attachments);
 	permit->writable = write;
 
@@ -54,7 +56,7 @@ static long create_permit(struct xpmem_call *call, struct xpmem_segment *segment
 		xpmem_object_discard(&permit->object);
 		return -EFAULT;
 	}
-	xpmem_count(space, XPMEM_IOC_COUNT_GETS, 1);
+	xpmem_count(&space->process, XPMEM_IOC_COUNT_GETS, 1);
 	trace_xpmem_get(permit);
 	xpmem_object_publish(&permit->object);
 	return 0;

@@ -26,8 +26,8 @@ static int fault_next(struct xpmem_attachment *attachment, unsigned long *addres
 	if (next > table_last)
 		return 0;
 	*address += PAGE_SIZE;
-	xpmem_announce_run(attachment, xpmem_source_of(attachment, next),
-			   (last - next) >> PAGE_SHIFT);
+	xpmem_announce_stream(attachment, xpmem_source_of(attachment, next),
+			      (last - next) >> PAGE_SHIFT);
 	return fixup_user_fault(current->mm, next, write ? FAULT_FLAG_WRITE : 0, &unlocked);
 }
 

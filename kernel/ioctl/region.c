@@ -7,13 +7,15 @@
 #include <linux/shmem_fs.h>
 
 #include "compat/compat.h"
-#include "core/counters.h"
-#include "core/event.h"
 #include "core/object.h"
 #include "core/parameters.h"
+#include "core/permissions.h"
+#include "core/space.h"
 #include "hooks/creation.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
+#include "report/counters.h"
+#include "report/event.h"
 
 #define REQUIRED_SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
 #define FORBIDDEN_SEALS (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)
@@ -43,7 +45,6 @@ static void destroy_region(struct xpmem_object *object)
 	struct region *region = container_of(object, struct region, object);
 
 	xpmem_count_for_node(XPMEM_IOC_LEVEL_REGION_PAGES, -pages_in(region));
-	xpmem_identity_destroy(&region->creator);
 	fput(region->file);
 }
 
@@ -55,7 +56,8 @@ static void destroy_member(struct xpmem_object *object)
 {
 	struct region *region = container_of(object, struct member, object)->region;
 
-	xpmem_count_for_space(object->holder, XPMEM_IOC_LEVEL_REGION_PAGES, -pages_in(region));
+	xpmem_count_for_process(&object->holder->process, XPMEM_IOC_LEVEL_REGION_PAGES,
+				-pages_in(region));
 	xpmem_object_put(&region->object);
 }
 
@@ -110,11 +112,11 @@ static struct member *create_member(struct xpmem_space *space, struct region *re
 		return member;
 	xpmem_object_get(&region->object);
 	member->region = region;
-	xpmem_count_for_space(space, XPMEM_IOC_LEVEL_REGION_PAGES, pages_in(region));
+	xpmem_count_for_process(&space->process, XPMEM_IOC_LEVEL_REGION_PAGES, pages_in(region));
 	member->writable = writable;
 	address = map_region(region, writable);
 	if (IS_ERR_VALUE(address)) {
-		xpmem_report_failed_mmap(space, address);
+		xpmem_report_failed_mmap(&space->process, address);
 		xpmem_object_discard(&member->object);
 		return ERR_PTR(address);
 	}
@@ -129,7 +131,7 @@ static int respond_and_publish(struct xpmem_call *call, struct member *member)
 		xpmem_object_discard(&member->object);
 		return -EFAULT;
 	}
-	xpmem_count(member->object.holder, XPMEM_IOC_COUNT_JOINS, 1);
+	xpmem_count(&member->object.holder->process, XPMEM_IOC_COUNT_JOINS, 1);
 	xpmem_object_publish(&member->object);
 	return 0;
 }
@@ -211,7 +213,8 @@ static long join_region(struct xpmem_call *call, struct region *region, bool wri
 	if (IS_ERR(space))
 		return PTR_ERR(space);
 	if (!xpmem_permissions_admit(&region->permissions, write)) {
-		xpmem_report_denial(space, &region->creator, XPMEM_IOC_REASON_MODE, write);
+		xpmem_report_denial(&space->process, &region->creator, XPMEM_IOC_REASON_MODE,
+				    write);
 		return -EACCES;
 	}
 	member = create_member(space, region, write);

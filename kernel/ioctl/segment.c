@@ -3,15 +3,15 @@
 #include <linux/mm.h>
 
 #include "core/attachment.h"
-#include "core/counters.h"
 #include "core/permit.h"
 #include "core/trace.h"
 #include "hooks/creation.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
 #include "mirror/zap.h"
+#include "report/counters.h"
 
-/* Clients round windows up past the top of user space. What lies there is a hole. */
+/* Clients round attachments up past the top of user space. What lies there is a hole. */
 #define WHOLE_SPACE_LENGTH (LONG_MAX & PAGE_MASK)
 
 static bool is_user_range(u64 start, u64 length)
@@ -62,7 +62,7 @@ long xpmem_ioctl_make(struct xpmem_call *call)
 		xpmem_object_discard(&segment->object);
 		return -EFAULT;
 	}
-	xpmem_count(space, XPMEM_IOC_COUNT_MAKES, 1);
+	xpmem_count(&space->process, XPMEM_IOC_COUNT_MAKES, 1);
 	trace_xpmem_make(segment);
 	xpmem_object_publish(&segment->object);
 	return 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Faulting the exporter's pages in ahead of an importer that goes through them in order. Runs
- * are found by the source that would continue them, so threads and interleaved streams need
+ * Faulting the owner's pages in ahead of an importer that goes through them in order. Streams
+ * are found by the source that would continue them, so threads and interleaved loops need
  * no state of their own.
  */
 #include <linux/hash.h>
@@ -10,50 +10,50 @@
 #include "compat/page_table.h"
 #include "mirror/ahead.h"
 
-/* A shorter run may be one small write that straddles pages. */
+/* A shorter stream may be one small write that straddles pages. */
 #define FEWEST_PAGES 4
 #define MOST_PAGES (SZ_2M >> PAGE_SHIFT)
-#define RUN_LIFETIME HZ
+#define STREAM_LIFETIME HZ
 
 /* Several importers may look at the same room at once. */
 #define ROOM_PAGES (8 * MOST_PAGES)
 
-static struct xpmem_run *slot_for(struct xpmem_attachment *attachment, unsigned long source)
+static struct xpmem_stream *slot_for(struct xpmem_attachment *attachment, unsigned long source)
 {
-	unsigned long key = (source >> PAGE_SHIFT) ^ (unsigned long)attachment->exporter;
+	unsigned long key = (source >> PAGE_SHIFT) ^ (unsigned long)attachment->owner;
 
-	return &attachment->importer->runs[hash_long(key, XPMEM_RUN_BITS)];
+	return &attachment->importer->streams[hash_long(key, XPMEM_STREAM_BITS)];
 }
 
-static void leave_run(struct xpmem_attachment *attachment, struct xpmem_run run)
+static void leave_stream(struct xpmem_attachment *attachment, struct xpmem_stream stream)
 {
-	run.exporter = attachment->exporter;
-	run.extended = jiffies;
+	stream.owner = attachment->owner;
+	stream.extended = jiffies;
 	spin_lock(&attachment->importer->lock);
-	*slot_for(attachment, run.next) = run;
+	*slot_for(attachment, stream.next) = stream;
 	spin_unlock(&attachment->importer->lock);
 }
 
-/* The run that @source continues, or one without pages. */
-static struct xpmem_run take_run(struct xpmem_attachment *attachment, unsigned long source)
+/* The stream that @source continues, or one without pages. */
+static struct xpmem_stream take_stream(struct xpmem_attachment *attachment, unsigned long source)
 {
-	struct xpmem_run *slot = slot_for(attachment, source), run = {};
+	struct xpmem_stream *slot = slot_for(attachment, source), stream = {};
 
 	spin_lock(&attachment->importer->lock);
-	if (slot->exporter == attachment->exporter && slot->next == source) {
-		if (time_before(jiffies, slot->extended + RUN_LIFETIME))
-			run = *slot;
-		slot->exporter = NULL;
+	if (slot->owner == attachment->owner && slot->next == source) {
+		if (time_before(jiffies, slot->extended + STREAM_LIFETIME))
+			stream = *slot;
+		slot->owner = NULL;
 	}
 	spin_unlock(&attachment->importer->lock);
-	return run;
+	return stream;
 }
 
 /* The importer is about to fault at @source, and wants so many pages after it too. */
-void xpmem_announce_run(struct xpmem_attachment *attachment, unsigned long source,
-			unsigned long pages)
+void xpmem_announce_stream(struct xpmem_attachment *attachment, unsigned long source,
+			   unsigned long pages)
 {
-	leave_run(attachment, (struct xpmem_run){
+	leave_stream(attachment, (struct xpmem_stream){
 		.next = source,
 		.pages = min_t(unsigned long, pages, MOST_PAGES),
 		.announced = true,
@@ -67,7 +67,7 @@ static bool has_room(struct mm_struct *mm, struct zone *zone)
 	       high_wmark_pages(zone) + ROOM_PAGES && xpmem_cgroup_has_room(mm, ROOM_PAGES);
 }
 
-/* How many pages lie beyond @source in its VMA, its window and its page table. */
+/* How many pages lie beyond @source in its VMA, its attachment and its page table. */
 static unsigned long pages_beyond(struct xpmem_attachment *attachment, struct vm_area_struct *vma,
 				  unsigned long source, bool backward)
 {
@@ -101,32 +101,32 @@ static unsigned long fault_pages(struct vm_area_struct *vma, unsigned long sourc
 void xpmem_fault_ahead(struct xpmem_attachment *attachment, unsigned long source, bool write,
 		       struct zone *zone)
 {
-	struct vm_area_struct *vma = vma_lookup(attachment->exporter->mm, source);
+	struct vm_area_struct *vma = vma_lookup(attachment->owner->mm, source);
 	unsigned long pages = 0;
-	struct xpmem_run run;
+	struct xpmem_stream stream;
 	long step;
 
 	if (!vma_is_anonymous(vma) || userfaultfd_armed(vma))
 		return;
-	run = take_run(attachment, source);
-	step = run.backward ? -PAGE_SIZE : PAGE_SIZE;
-	if (run.announced || run.pages >= FEWEST_PAGES)
-		pages = min_t(unsigned long, run.pages,
-			      pages_beyond(attachment, vma, source, run.backward));
+	stream = take_stream(attachment, source);
+	step = stream.backward ? -PAGE_SIZE : PAGE_SIZE;
+	if (stream.announced || stream.pages >= FEWEST_PAGES)
+		pages = min_t(unsigned long, stream.pages,
+			      pages_beyond(attachment, vma, source, stream.backward));
 	/* One fault has brought all of a huge page. */
 	if (pages && !xpmem_walk(vma->vm_mm, source).huge && has_room(vma->vm_mm, zone))
 		pages = fault_pages(vma, source, step, pages, write);
 	else
 		pages = 0;
-	if (run.announced)
+	if (stream.announced)
 		return;
-	if (!run.pages)
-		leave_run(attachment, (struct xpmem_run){
+	if (!stream.pages)
+		leave_stream(attachment, (struct xpmem_stream){
 			.next = source - PAGE_SIZE,
 			.pages = 1,
 			.backward = true,
 		});
-	run.next = source + (pages + 1) * step;
-	run.pages = min_t(unsigned long, run.pages + pages + 1, MOST_PAGES);
-	leave_run(attachment, run);
+	stream.next = source + (pages + 1) * step;
+	stream.pages = min_t(unsigned long, stream.pages + pages + 1, MOST_PAGES);
+	leave_stream(attachment, stream);
 }

@@ -6,7 +6,7 @@
 
 void xpmem_fault_ahead(struct xpmem_attachment *attachment, unsigned long source, bool write,
 		       struct zone *zone);
-void xpmem_announce_run(struct xpmem_attachment *attachment, unsigned long source,
-			unsigned long pages);
+void xpmem_announce_stream(struct xpmem_attachment *attachment, unsigned long source,
+			   unsigned long pages);
 
 #endif /* XPMEM_AHEAD_H */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An anchor is a reference that a record owns, on a page that the exporter could stop mapping
+ * An anchor is a reference that a record owns, on a page that the owner could stop mapping
  * unannounced. Reclaim would then free it without a call to us. The page stays in its file,
  * and unmap_mapping_range() and munmap() announce a range whether or not it has entries.
  */

@@ -10,7 +10,7 @@ void xpmem_unanchor(struct xpmem_attachment *attachment, unsigned long start, un
 
 /*
  * Once its entry is gone, do_cow_fault() would replace such a page unannounced too, and no anchor
- * helps against that. So the exporter gets its own copy first.
+ * helps against that. So the owner gets its own copy first.
  */
 static inline bool xpmem_needs_own_copy(struct vm_area_struct *vma, struct page *page)
 {

@@ -5,8 +5,8 @@
 
 #include "compat/compat.h"
 #include "core/area.h"
-#include "core/counters.h"
 #include "mirror/claim.h"
+#include "report/counters.h"
 
 /* The longest that one invalidation waits for a starved fault. */
 #define HOLD_OFF_TIME msecs_to_jiffies(20)
@@ -184,7 +184,7 @@ __must_hold(&space->lock)
 {
 	unsigned long deadline = jiffies + HOLD_OFF_TIME;
 
-	xpmem_count(space, XPMEM_IOC_COUNT_HOLD_OFFS, 1);
+	xpmem_count(&space->process, XPMEM_IOC_COUNT_HOLD_OFFS, 1);
 	do {
 		spin_unlock(&space->lock);
 		usleep_range(100, 200);

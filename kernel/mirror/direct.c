@@ -16,7 +16,7 @@
 
 static bool claim_chunk(struct xpmem_direct *direct, unsigned long source)
 {
-	struct vm_area_struct *vma = vma_lookup(direct->exporter->mm, source);
+	struct vm_area_struct *vma = vma_lookup(direct->owner->mm, source);
 	unsigned long base = ALIGN_DOWN(source, XPMEM_CHUNK_SIZE);
 	struct xpmem_claim *claim = &direct->claim;
 
@@ -28,7 +28,7 @@ static bool claim_chunk(struct xpmem_direct *direct, unsigned long source)
 	claim->stale = false;
 	claim->is_direct = true;
 	spin_lock_init(&claim->use);
-	if (xpmem_claim_begin(direct->exporter, claim, vma))
+	if (xpmem_claim_begin(direct->owner, claim, vma))
 		return false;
 
 	spin_lock(&claim->use);
@@ -41,19 +41,19 @@ static bool claim_chunk(struct xpmem_direct *direct, unsigned long source)
 
 static bool open_chunk(struct xpmem_direct *direct, unsigned long source)
 {
-	struct xpmem_space *exporter = direct->exporter;
-	enum xpmem_borrow borrow = xpmem_borrow_mm(exporter);
+	struct xpmem_space *owner = direct->owner;
+	enum xpmem_borrow borrow = xpmem_borrow_mm(owner);
 
 	if (!borrow)
 		return false;
-	if (mmap_read_trylock(exporter->mm)) {
+	if (mmap_read_trylock(owner->mm)) {
 		if (claim_chunk(direct, source)) {
 			direct->borrow = borrow;
 			return true;
 		}
-		mmap_read_unlock(exporter->mm);
+		mmap_read_unlock(owner->mm);
 	}
-	xpmem_return_mm(exporter, borrow);
+	xpmem_return_mm(owner, borrow);
 	return false;
 }
 
@@ -62,9 +62,9 @@ void xpmem_direct_close(struct xpmem_direct *direct)
 {
 	if (!direct->borrow)
 		return;
-	xpmem_claim_end(direct->exporter, &direct->claim);
-	mmap_read_unlock(direct->exporter->mm);
-	xpmem_return_mm(direct->exporter, direct->borrow);
+	xpmem_claim_end(direct->owner, &direct->claim);
+	mmap_read_unlock(direct->owner->mm);
+	xpmem_return_mm(direct->owner, direct->borrow);
 	direct->borrow = XPMEM_BORROW_REFUSED;
 }
 

@@ -7,9 +7,9 @@
 #include "mirror/claim.h"
 #include "mirror/scan.h"
 
-/* Access to an exporter's resident pages, one chunk at a time. The caller sets the first four. */
+/* Access to an owner's resident pages, one chunk at a time. The caller sets the first four. */
 struct xpmem_direct {
-	struct xpmem_space *exporter;
+	struct xpmem_space *owner;
 	struct xpmem_segment *segment;
 	bool write;
 	enum xpmem_borrow borrow;	/* while a chunk is open, locked and claimed */

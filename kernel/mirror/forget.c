@@ -68,7 +68,7 @@ struct xpmem_loss xpmem_forget(struct xpmem_attachment *attachment, unsigned lon
 	return loss;
 }
 
-/* As xpmem_forget(), for a range of the exporter that overlaps the window. Takes the lock. */
+/* As xpmem_forget(), for a range of the owner that overlaps the attachment. Takes the lock. */
 struct xpmem_loss xpmem_forget_sources(struct xpmem_attachment *attachment, unsigned long start,
 				       unsigned long last)
 {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The second step of a fault: from records to the importer's page tables. */
 #include "compat/page_table.h"
-#include "core/counters.h"
 #include "core/record.h"
 #include "mirror/map.h"
 #include "mirror/zap.h"
+#include "report/counters.h"
 
 /* One locked page table of the importer, and the records behind it. */
 struct installation {
@@ -112,7 +112,7 @@ static void install_around(struct xpmem_attachment *attachment,
 	}
 	arm(attachment, start, end);
 	attachment->armed_tables = true;
-	xpmem_count(attachment->importer, XPMEM_IOC_COUNT_BASE_PAGES, total);
+	xpmem_count(&attachment->importer->process, XPMEM_IOC_COUNT_BASE_PAGES, total);
 }
 
 /* Does nothing if there is no table, or a huge entry in its place: the access will tell. */
@@ -159,14 +159,14 @@ static vm_fault_t install_huge(struct xpmem_attachment *attachment,
 	if (!pmd_none(present) && !xpmem_pmd_is_huge(present))
 		return VM_FAULT_FALLBACK;
 	if (pmd_none(present))
-		xpmem_count(attachment->importer, XPMEM_IOC_COUNT_HUGE_PAGES, 1);
+		xpmem_count(&attachment->importer->process, XPMEM_IOC_COUNT_HUGE_PAGES, 1);
 	arm(attachment, chunk->start, chunk->end);
 	return xpmem_set_huge_entry(vmf, xpmem_record_pfn(chunk->huge),
 				    xpmem_record_is_writable(chunk->huge));
 }
 
 /*
- * Needs the lock that the fault came with and none of the exporter's. Returns 0 if the
+ * Needs the lock that the fault came with and none of the owner's. Returns 0 if the
  * records do not allow the access.
  */
 vm_fault_t xpmem_map(struct xpmem_attachment *attachment, struct vm_fault *vmf, bool huge)

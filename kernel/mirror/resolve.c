@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The first step of a fault: from the exporter's page tables to records. */
+/* The first step of a fault: from the owner's page tables to records. */
 #include "compat/page_table.h"
 #include "core/area.h"
 #include "core/borrow.h"
@@ -36,14 +36,14 @@ struct resolution {
 #define NEEDS_SLOT	(-ENOENT)
 #define NEEDS_ARRAY	(-ENOBUFS)
 
-static int check_source(struct xpmem_space *exporter, struct vm_area_struct *vma,
+static int check_source(struct xpmem_space *owner, struct vm_area_struct *vma,
 			unsigned int flags)
 {
 	if (!vma)
 		return XPMEM_IOC_REASON_HOLE;
 	/* The importer's entries are cached, and two memory types for one page are undefined. */
 	if (unlikely(vma->vm_flags & (VM_IO | VM_PFNMAP) || !xpmem_is_write_back(vma)))
-		return xpmem_is_placeholder(exporter, vma) ? XPMEM_IOC_REASON_HOLE :
+		return xpmem_is_placeholder(owner, vma) ? XPMEM_IOC_REASON_HOLE :
 							     XPMEM_IOC_REASON_DEVICE_MEMORY;
 	if (!(vma->vm_flags & (VM_READ | VM_WRITE)))
 		return XPMEM_IOC_REASON_NO_ACCESS;
@@ -168,7 +168,7 @@ static __always_inline void mark_touched(struct resolution *resolution, unsigned
 	xpmem_mark(resolution->footprint->touched, source, source + end - start);
 	if (resolution->vma->vm_flags & VM_MAYSHARE)
 		xpmem_mark(resolution->footprint->shared, source, source + end - start);
-	/* A window of its own tells a mailbox from the buffer beside it. */
+	/* An attachment of its own tells a mailbox from the buffer beside it. */
 	if (start == xpmem_attachment_start(attachment) && end == xpmem_attachment_end(attachment))
 		mark_edges(resolution, start, end);
 }
@@ -222,7 +222,7 @@ static bool is_zero_source(struct resolution *resolution)
 	       !PageAnon(xpmem_record_page(resolution->record));
 }
 
-/* Records the whole claim, which one huge entry of the exporter maps. */
+/* Records the whole claim, which one huge entry of the owner maps. */
 static unsigned long record_run(struct resolution *resolution, struct xpmem_chunk *chunk,
 				unsigned long record)
 {
@@ -284,7 +284,7 @@ static int record_claim(struct resolution *resolution, struct xpmem_walk *walk)
 	}
 	if (!chunk.records && !(walk->huge && fits_huge_record(resolution)))
 		return NEEDS_ARRAY;
-	resolution->footprint = xpmem_footprint_find(attachment->heir, resolution->source);
+	resolution->footprint = xpmem_footprint_find(attachment->peer, resolution->source);
 	if (!resolution->footprint)
 		return NEEDS_FOOTPRINT;
 
@@ -314,7 +314,7 @@ static int record_claim(struct resolution *resolution, struct xpmem_walk *walk)
 /*
  * Records @page or, given NULL, what the source's entry maps if that allows the access.
  *
- * The exporter's tables over the claim are stable here, without their lock. Whatever
+ * The owner's tables over the claim are stable here, without their lock. Whatever
  * changes or frees them is announced first, and then
  *	- was open when the claim began, which refused it; or
  *	- has marked the claim stale; or
@@ -358,7 +358,7 @@ static int reserve_and_record(struct resolution *resolution, struct page *page)
 		else if (result == NEEDS_SLOT)
 			result = xpmem_chunk_reserve(attachment, resolution->address);
 		else if (result == NEEDS_FOOTPRINT)
-			result = xpmem_footprint_reserve(attachment->heir, resolution->source);
+			result = xpmem_footprint_reserve(attachment->peer, resolution->source);
 		else
 			break;
 	} while (!result);
@@ -390,33 +390,33 @@ static int resolve_claimed(struct resolution *resolution)
 	return result;
 }
 
-/* Needs the exporter's mmap lock and none of the importer's. Faults nothing in. */
+/* Needs the owner's mmap lock and none of the importer's. Faults nothing in. */
 static int resolve(struct xpmem_attachment *attachment, unsigned long address, unsigned int flags)
 {
-	struct xpmem_space *exporter = attachment->exporter;
+	struct xpmem_space *owner = attachment->owner;
 	struct resolution resolution;
 	int result;
 
-	mmap_assert_locked(exporter->mm);
+	mmap_assert_locked(owner->mm);
 	resolution.attachment = attachment;
 	resolution.address = address;
 	resolution.source = xpmem_source_of(attachment, address);
 	resolution.flags = flags;
 	resolution.claim.stale = false;
 	resolution.claim.is_direct = false;
-	resolution.vma = vma_lookup(exporter->mm, resolution.source);
-	result = check_source(exporter, resolution.vma, flags);
+	resolution.vma = vma_lookup(owner->mm, resolution.source);
+	result = check_source(owner, resolution.vma, flags);
 	if (result)
 		return result;
 	if (flags & XPMEM_RESOLVE_STARVED)
-		xpmem_hold_off_begin(exporter, resolution.source);
+		xpmem_hold_off_begin(owner, resolution.source);
 	choose_claim(&resolution);
 	resolution.is_plain_memory = xpmem_is_plain_memory(resolution.vma);
-	result = xpmem_claim_begin(exporter, &resolution.claim, resolution.vma);
+	result = xpmem_claim_begin(owner, &resolution.claim, resolution.vma);
 	if (result)
 		return result;
 	result = resolve_claimed(&resolution);
-	xpmem_claim_end(exporter, &resolution.claim);
+	xpmem_claim_end(owner, &resolution.claim);
 	return result;
 }
 
@@ -431,7 +431,7 @@ static int resolve_after(struct xpmem_attachment *attachment, unsigned long addr
 		return result;
 	if (faulted != -EFAULT && faulted != -EHWPOISON && faulted != -EEXIST)
 		return faulted == -ENOMEM ? -ENOMEM : -EAGAIN;
-	vma = vma_lookup(attachment->exporter->mm, xpmem_source_of(attachment, address));
+	vma = vma_lookup(attachment->owner->mm, xpmem_source_of(attachment, address));
 	return vma->vm_flags & VM_MIXEDMAP ? XPMEM_IOC_REASON_DEVICE_MEMORY :
 					     XPMEM_IOC_REASON_SOURCE_FAULT;
 }
@@ -453,7 +453,7 @@ static long fault_in(struct xpmem_attachment *attachment, unsigned long address,
 		     unsigned int flags, int *locked)
 {
 	unsigned long source = xpmem_source_of(attachment, address);
-	struct mm_struct *mm = attachment->exporter->mm;
+	struct mm_struct *mm = attachment->owner->mm;
 	bool write = flags & XPMEM_RESOLVE_WRITE;
 	unsigned int gup_flags = write ? FOLL_WRITE : flags_to_read(mm, source);
 	struct page *page;
@@ -482,7 +482,7 @@ static long fault_in(struct xpmem_attachment *attachment, unsigned long address,
 static int resolve_at_once(struct xpmem_attachment *attachment, unsigned long address,
 			   unsigned int flags)
 {
-	struct mm_struct *mm = attachment->exporter->mm;
+	struct mm_struct *mm = attachment->owner->mm;
 	int result;
 
 	if (!mmap_read_trylock(mm))
@@ -499,7 +499,7 @@ static int resolve_at_once(struct xpmem_attachment *attachment, unsigned long ad
 static noinline int resolve_waiting(struct xpmem_attachment *attachment, unsigned long address,
 				    unsigned int flags)
 {
-	struct mm_struct *mm = attachment->exporter->mm;
+	struct mm_struct *mm = attachment->owner->mm;
 	int result, locked = 1;
 	long faulted;
 
@@ -518,13 +518,13 @@ static noinline int resolve_waiting(struct xpmem_attachment *attachment, unsigne
 
 int xpmem_resolve(struct xpmem_attachment *attachment, unsigned long address, unsigned int flags)
 {
-	enum xpmem_borrow borrow = xpmem_borrow_mm(attachment->exporter);
+	enum xpmem_borrow borrow = xpmem_borrow_mm(attachment->owner);
 	int result;
 
 	if (!borrow)
 		return -ESRCH;
 	result = flags & XPMEM_RESOLVE_WAIT ? resolve_waiting(attachment, address, flags) :
 					      resolve_at_once(attachment, address, flags);
-	xpmem_return_mm(attachment->exporter, borrow);
+	xpmem_return_mm(attachment->owner, borrow);
 	return result;
 }

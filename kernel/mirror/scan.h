@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Which of an exporter's entries may be used without asking GUP, and as what. */
+/* Which of an owner's entries may be used without asking GUP, and as what. */
 #ifndef XPMEM_SCAN_H
 #define XPMEM_SCAN_H
 

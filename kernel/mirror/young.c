@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Importers' accessed bits, for reclaim. folio_referenced() asks under the exporter's page table
+ * Importers' accessed bits, for reclaim. folio_referenced() asks under the owner's page table
  * lock, so this never waits. Like x86's ptep_clear_flush_young(), it flushes no TLB.
  */
 #include "compat/page_table.h"
 #include "core/record.h"
 #include "mirror/young.h"
 
-/* Bounds the time under two spinlocks. Use through further windows goes unnoticed. */
-#define MOST_WINDOWS 256
+/* Bounds the time under two spinlocks. Use through further attachments goes unnoticed. */
+#define MOST_ATTACHMENTS 256
 
 /* [start, end) is armed, which keeps its tables in place. */
 static bool entries_were_used(struct xpmem_attachment *attachment, unsigned long start,
@@ -35,8 +35,8 @@ static bool entries_were_used(struct xpmem_attachment *attachment, unsigned long
 	return used;
 }
 
-static bool window_was_used(struct xpmem_attachment *attachment, unsigned long start,
-			    unsigned long last, bool clear)
+static bool attachment_was_used(struct xpmem_attachment *attachment, unsigned long start,
+				unsigned long last, bool clear)
 {
 	bool used;
 
@@ -54,7 +54,7 @@ static bool window_was_used(struct xpmem_attachment *attachment, unsigned long s
 bool xpmem_was_used(struct xpmem_space *space, unsigned long start, unsigned long end, bool clear)
 {
 	struct interval_tree_node *node;
-	unsigned int windows = 0;
+	unsigned int attachments = 0;
 	bool used = false;
 
 	if (RB_EMPTY_ROOT(&space->exports.rb_root))
@@ -62,9 +62,10 @@ bool xpmem_was_used(struct xpmem_space *space, unsigned long start, unsigned lon
 	start &= PAGE_MASK;
 	spin_lock(&space->lock);
 	for (node = interval_tree_iter_first(&space->exports, start, end - 1);
-	     node && windows++ < MOST_WINDOWS; node = interval_tree_iter_next(node, start, end - 1))
-		used |= window_was_used(container_of(node, struct xpmem_attachment, export), start,
-					end - 1, clear);
+	     node && attachments++ < MOST_ATTACHMENTS;
+	     node = interval_tree_iter_next(node, start, end - 1))
+		used |= attachment_was_used(container_of(node, struct xpmem_attachment, export),
+					    start, end - 1, clear);
 	spin_unlock(&space->lock);
 	return used;
 }

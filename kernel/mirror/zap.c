@@ -5,10 +5,10 @@
 #include <linux/wait_bit.h>
 
 #include "compat/page_table.h"
-#include "core/counters.h"
 #include "core/record.h"
 #include "mirror/anchor.h"
 #include "mirror/zap.h"
+#include "report/counters.h"
 
 /* Well above the time to lock every VMA of a large process. */
 #define GUARD_TIMEOUT HZ
@@ -64,7 +64,7 @@ static bool take_guard(struct xpmem_space *importer)
 		if (time_before(jiffies, READ_ONCE(importer->unguarded_until)) ||
 		    time_after(jiffies, deadline)) {
 			WRITE_ONCE(importer->unguarded_until, jiffies + 2);
-			xpmem_count(importer, XPMEM_IOC_COUNT_GUARD_EXPIRIES, 1);
+			xpmem_count(&importer->process, XPMEM_IOC_COUNT_GUARD_EXPIRIES, 1);
 			return false;
 		}
 		usleep_range(20, 200);
@@ -215,7 +215,7 @@ void xpmem_attachment_revoke(struct xpmem_attachment *attachment)
 				       attachment->recorded_end);
 		xpmem_count_forgotten(attachment, attachment->mapped_pages);
 		WRITE_ONCE(attachment->revoked, true);
-		xpmem_heir_close_window(attachment->heir);
+		xpmem_peer_close_window(attachment->peer);
 	}
 	mutex_unlock(&attachment->lock);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * From the exporter's tables and files to parcels, when it unmaps a range or exits. No importer
+ * From the owner's tables and files to parcels, when it unmaps a range or exits. No importer
  * maps the range by then, so a copy that all of them share is as good as the page.
  */
 #include <linux/memremap.h>
@@ -259,7 +259,7 @@ static void leave_in_file(struct harvest *harvest, unsigned int bit)
 }
 
 /*
- * The file has the pages, whatever became of the exporter's entries. References are preferred
+ * The file has the pages, whatever became of the owner's entries. References are preferred
  * to holding it, because they leave its space in the file system free after an unlink. But
  * memfd_wait_for_pins() would refuse a seal over them.
  */

@@ -14,14 +14,14 @@
 /* A parcel with no more pages may be a mailbox, and never yields to a heavier one. */
 #define LIGHT_PAGES (4 * XPMEM_BLOCK_PAGES)
 
-static bool fits(struct xpmem_heir *heir, unsigned long start, unsigned long last)
+static bool fits(struct xpmem_peer *peer, unsigned long start, unsigned long last)
 {
 	unsigned long size = 0, room = MAX_PAGES << PAGE_SHIFT;
 	struct xpmem_piece piece;
 
 	if (last - start < room)
 		return true;
-	xpmem_for_each_piece(&piece, heir, start, last) {
+	xpmem_for_each_piece(&piece, peer, start, last) {
 		size += piece.end - piece.start;
 		if (size > room)
 			return false;
@@ -31,12 +31,12 @@ static bool fits(struct xpmem_heir *heir, unsigned long start, unsigned long las
 
 /* Of more than could linger, only the short pieces are taken. */
 static void gather_touched(struct xpmem_gathering *gathering, const struct xpmem_area *area,
-			   struct xpmem_heir *heir, unsigned long start, unsigned long last)
+			   struct xpmem_peer *peer, unsigned long start, unsigned long last)
 {
-	unsigned long longest = fits(heir, start, last) ? XPMEM_CHUNK_SIZE : XPMEM_BLOCK_SIZE;
+	unsigned long longest = fits(peer, start, last) ? XPMEM_CHUNK_SIZE : XPMEM_BLOCK_SIZE;
 	struct xpmem_piece piece;
 
-	xpmem_for_each_piece(&piece, heir, start, last) {
+	xpmem_for_each_piece(&piece, peer, start, last) {
 		if (gathering->pages >= 4 * MAX_PAGES)
 			return;
 		if (piece.end - piece.start <= longest)
@@ -54,10 +54,10 @@ static void gather_area(struct xpmem_gathering *gathering, const struct xpmem_ar
 
 		if (READ_ONCE(attachment->revoked))
 			continue;
-		from = xpmem_heir_sweep(attachment->heir, to);
+		from = xpmem_peer_sweep(attachment->peer, to);
 		from = max3(from, start, attachment->export.start);
 		if (from <= to)
-			gather_touched(gathering, area, attachment->heir, from, to);
+			gather_touched(gathering, area, attachment->peer, from, to);
 	}
 }
 
@@ -106,7 +106,7 @@ static void gather_range(struct xpmem_space *space, unsigned long start, unsigne
 }
 
 /*
- * The exporter is about to unmap the range, and no importer has a record of it any more. What
+ * The owner is about to unmap the range, and no importer has a record of it any more. What
  * lingered there is no longer the last thing that it had there; that also covers mremap(),
  * whose move_page_tables() and do_munmap() both get here.
  *

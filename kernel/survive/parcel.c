@@ -5,7 +5,7 @@
 #include <linux/slab.h>
 
 #include "compat/shrinker.h"
-#include "core/counters.h"
+#include "report/counters.h"
 #include "survive/parcel.h"
 
 struct list_lru xpmem_evictable;
@@ -82,7 +82,7 @@ void xpmem_parcel_count_lingering(struct xpmem_parcel *parcel, unsigned long pag
 	long change = pages - parcel->lingering_pages;
 
 	parcel->lingering_pages = pages;
-	xpmem_count(parcel->space, XPMEM_IOC_LEVEL_LINGERING_PAGES, change);
+	xpmem_count(&parcel->space->process, XPMEM_IOC_LEVEL_LINGERING_PAGES, change);
 	if (parcel->queue)
 		parcel->queue->pages += change;
 }

@@ -10,7 +10,7 @@
 #include "survive/file.h"
 
 /*
- * What an exporter left of one mapping in one chunk, at one munmap() or at its exit. Parcels
+ * What an owner left of one mapping in one chunk, at one munmap() or at its exit. Parcels
  * may overlap, but only one holds a given page. All under the estate's lock.
  *
  * The record of a held page owns a reference, or has flags alone while the page is in @file.
@@ -23,7 +23,7 @@ struct xpmem_parcel {
 	DECLARE_PAGE_BITS(held);
 	DECLARE_PAGE_BITS(servable);	/* nothing can be mapped there unannounced */
 	DECLARE_PAGE_BITS(examined);	/* while it is gathered */
-	DECLARE_PAGE_BITS(wanted);	/* by some heir, after the exporter's death */
+	DECLARE_PAGE_BITS(wanted);	/* by some peer, after the owner's death */
 
 	struct inode *inode;		/* only compared */
 	pgoff_t shift;			/* as in struct xpmem_area */
@@ -36,7 +36,7 @@ struct xpmem_parcel {
 	bool served;			/* importers may have records of its pages */
 	bool reported;
 
-	unsigned long lingering_pages;	/* its part of the exporter's level */
+	unsigned long lingering_pages;	/* its part of the owner's level */
 	struct xpmem_queue *queue;	/* while it may be evicted */
 	struct list_head link;		/* in that, or in its gathering */
 	struct list_head lru_link;	/* in xpmem_evictable, while it has a queue */
@@ -85,7 +85,7 @@ static inline struct xpmem_parcel *xpmem_parcel_next(struct xpmem_parcel *parcel
 	for (parcel = xpmem_parcel_first(space, start, last);		\
 	     parcel && ((next = xpmem_parcel_next(parcel, start, last)), true); parcel = next)
 
-/* Needs no lock inside munmap(), since nothing else adds parcels to a living exporter. */
+/* Needs no lock inside munmap(), since nothing else adds parcels to a living owner. */
 static inline bool xpmem_has_parcels(struct xpmem_space *space)
 {
 	return !RB_EMPTY_ROOT(&space->estate.parcels.rb_root);

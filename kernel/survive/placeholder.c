@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Inaccessible VMAs that plug a hole in a living exporter. A mapping into a hole is not
+ * Inaccessible VMAs that plug a hole in a living owner. A mapping into a hole is not
  * announced, but one over a placeholder is, so the pages that linger there can be served.
- * Only the exporter removes one: vm_munmap() could hit whatever it has mapped there since.
+ * Only the owner removes one: vm_munmap() could hit whatever it has mapped there since.
  */
 #include <linux/kthread.h>
 #include <linux/mman.h>
@@ -12,7 +12,7 @@
 #include "survive/parcel.h"
 #include "survive/placeholder.h"
 
-/* For each exporter. Open MPI's mailbox takes three at most. */
+/* For each owner. Open MPI's mailbox takes three at most. */
 #define MAX_PLACEHOLDERS 64
 
 static struct xpmem_estate *estate_of(struct vm_area_struct *vma)
@@ -71,7 +71,7 @@ int xpmem_placeholder_mmap(struct xpmem_space *space, struct vm_area_struct *vma
 	return 0;
 }
 
-/* Until linger_ms is over, the exporter may be about to use the hole. A dump ends in an exit. */
+/* Until linger_ms is over, the owner may be about to use the hole. A dump ends in an exit. */
 static struct xpmem_parcel *find_overdue(struct xpmem_space *space, unsigned long source)
 {
 	struct xpmem_parcel *parcel = xpmem_parcel_find(space, source);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Lingering pages yield to reclaim, of the node or of the exporter's cgroup. The shrinker counts
+ * Lingering pages yield to reclaim, of the node or of the owner's cgroup. The shrinker counts
  * parcels, not pages, so do_shrink_slab() asks for them only when reclaim is about to fail.
  */
 #include <linux/sizes.h>
@@ -9,7 +9,7 @@
 #include "survive/parcel.h"
 #include "survive/pressure.h"
 
-/* So much of an exporter's light, shared parcels is worth more as a mailbox than as memory. */
+/* So much of an owner's light, shared parcels is worth more as a mailbox than as memory. */
 #define SPARED_PAGES max_t(unsigned long, SZ_1M >> PAGE_SHIFT, 4 * XPMEM_BLOCK_PAGES)
 
 static struct shrinker *shrinker;

@@ -255,7 +255,7 @@ void xpmem_estate_init(struct xpmem_space *space)
 	INIT_WORK(&estate->plugging, xpmem_plug_hole);
 }
 
-/* No window is left. */
+/* No attachment is left. */
 void xpmem_estate_destroy(struct xpmem_space *space)
 {
 	struct xpmem_estate *estate = &space->estate;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From parcels to records, for a fault on a hole or on an exporter that is gone. */
+/* From parcels to records, for a fault on a hole or on an owner that is gone. */
 #include "compat/compat.h"
 #include "core/area.h"
-#include "core/event.h"
 #include "core/permit.h"
 #include "mirror/forget.h"
+#include "report/event.h"
 #include "survive/parcel.h"
 #include "survive/placeholder.h"
 #include "survive/serve.h"
@@ -41,7 +41,7 @@ bool xpmem_may_serve(struct xpmem_space *space, unsigned long start, unsigned lo
 	return found;
 }
 
-/* Records every page of the parcel that lies in the chunk and that the heir may have. */
+/* Records every page of the parcel that lies in the chunk and that the peer may have. */
 static void record_parcel(struct xpmem_attachment *attachment, struct xpmem_chunk *chunk,
 			  struct xpmem_parcel *parcel, const unsigned long *rights)
 {
@@ -71,13 +71,13 @@ static void record_parcel(struct xpmem_attachment *attachment, struct xpmem_chun
 }
 
 /* munmap() removes the VMA before it announces that. Until then the note is still there. */
-static int explain_absence(struct xpmem_space *exporter, unsigned long source)
+static int explain_absence(struct xpmem_space *owner, unsigned long source)
 {
 	struct xpmem_area area;
 
-	if (exporter->gone)
+	if (owner->gone)
 		return XPMEM_IOC_REASON_OWNER_GONE;
-	if (exporter->estate.withdrawals || xpmem_area_find(exporter, source, source, &area))
+	if (owner->estate.withdrawals || xpmem_area_find(owner, source, source, &area))
 		return -EINPROGRESS;
 	return XPMEM_IOC_REASON_HOLE;
 }
@@ -85,23 +85,23 @@ static int explain_absence(struct xpmem_space *exporter, unsigned long source)
 static int serve_locked(struct xpmem_attachment *attachment, unsigned long address, bool write)
 {
 	unsigned long source = xpmem_source_of(attachment, address), record;
-	struct xpmem_footprint *footprint = xpmem_footprint_find(attachment->heir, source);
-	struct xpmem_space *exporter = attachment->exporter;
-	struct xpmem_parcel *parcel = xpmem_parcel_find(exporter, source);
+	struct xpmem_footprint *footprint = xpmem_footprint_find(attachment->peer, source);
+	struct xpmem_space *owner = attachment->owner;
+	struct xpmem_parcel *parcel = xpmem_parcel_find(owner, source);
 	unsigned int bit = xpmem_page_bit(source);
 	const unsigned long *rights;
 	struct xpmem_chunk chunk;
 
 	if (attachment->revoked || xpmem_permit_is_revoked(attachment->permit))
 		return XPMEM_IOC_REASON_REMOVED;
-	rights = !footprint ? NULL : exporter->gone ? footprint->kept : footprint->touched;
+	rights = !footprint ? NULL : owner->gone ? footprint->kept : footprint->touched;
 	if (!parcel || !rights || !test_bit(bit, rights))
-		return explain_absence(exporter, source);
+		return explain_absence(owner, source);
 	if (!test_bit(bit, parcel->servable)) {
-		xpmem_placeholder_request(exporter, source);
+		xpmem_placeholder_request(owner, source);
 		return -EINPROGRESS;
 	}
-	if (exporter->estate.withdrawals)
+	if (owner->estate.withdrawals)
 		return -EINPROGRESS;
 
 	record = *xpmem_parcel_record(parcel, bit);
@@ -115,39 +115,39 @@ static int serve_locked(struct xpmem_attachment *attachment, unsigned long addre
 	if (!chunk.records)
 		return -ENOBUFS;
 	record_parcel(attachment, &chunk, parcel, rights);
-	if (!exporter->gone && !parcel->reported)
-		xpmem_report_placeholder(attachment->importer, address, exporter, source);
+	if (!owner->gone && !parcel->reported)
+		xpmem_report_placeholder(&attachment->importer->process, address, &owner->process, source);
 	parcel->reported = true;
 	return 0;
 }
 
-static int load(struct xpmem_space *exporter, unsigned long source)
+static int load(struct xpmem_space *owner, unsigned long source)
 {
 	int error;
 
-	mutex_lock(&exporter->estate.lock);
-	error = xpmem_load_page(exporter, source);
-	mutex_unlock(&exporter->estate.lock);
+	mutex_lock(&owner->estate.lock);
+	error = xpmem_load_page(owner, source);
+	mutex_unlock(&owner->estate.lock);
 	return error == -EIO ? XPMEM_IOC_REASON_SOURCE_FAULT : error;
 }
 
 /*
  * Returns 0 once the page has a record, a positive enum xpmem_ioc_reason if it cannot have
- * one, -ENOMEM, or -EINPROGRESS while that depends on what the exporter does next.
+ * one, -ENOMEM, or -EINPROGRESS while that depends on what the owner does next.
  */
 int xpmem_serve(struct xpmem_attachment *attachment, unsigned long address, bool write)
 {
-	struct xpmem_space *exporter = attachment->exporter;
+	struct xpmem_space *owner = attachment->owner;
 	int result;
 
 	do {
 		mutex_lock(&attachment->lock);
-		mutex_lock(&exporter->estate.lock);
+		mutex_lock(&owner->estate.lock);
 		result = serve_locked(attachment, address, write);
-		mutex_unlock(&exporter->estate.lock);
+		mutex_unlock(&owner->estate.lock);
 		mutex_unlock(&attachment->lock);
 		if (result == -ENODATA)
-			result = load(exporter, xpmem_source_of(attachment, address));
+			result = load(owner, xpmem_source_of(attachment, address));
 		else if (result == -ENOBUFS)
 			result = xpmem_make_page_records(attachment, address);
 		else

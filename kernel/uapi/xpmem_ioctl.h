@@ -282,7 +282,7 @@ struct xpmem_ioc_entry {
 	__u32 state;		/* of the segment */
 	__u32 mode;		/* of the segment or region */
 	struct xpmem_ioc_process holder;
-	struct xpmem_ioc_process owner;	/* the exporter, or the region's creator */
+	struct xpmem_ioc_process owner;	/* the owner, or the region's creator */
 	__s64 id;		/* of the segment or region */
 	__s64 apid;		/* permit, attachment */
 	__u64 address;		/* in the holder: segment, attachment, region */
@@ -319,10 +319,10 @@ enum xpmem_ioc_counter {
 	XPMEM_IOC_COUNT_ATTACHES = 3,
 	XPMEM_IOC_COUNT_JOINS = 4,		/* regions created or joined */
 	XPMEM_IOC_COUNT_FAULTS = 5,
-	XPMEM_IOC_COUNT_SLOW_FAULTS = 6,	/* had to wait for the exporter's memory */
+	XPMEM_IOC_COUNT_SLOW_FAULTS = 6,	/* had to wait for the owner's memory */
 	XPMEM_IOC_COUNT_BASE_PAGES = 7,		/* entries made in importers' page tables */
 	XPMEM_IOC_COUNT_HUGE_PAGES = 8,
-	XPMEM_IOC_COUNT_INVALIDATIONS = 9,	/* attachments that lost pages, by exporter */
+	XPMEM_IOC_COUNT_INVALIDATIONS = 9,	/* attachments that lost pages, by owner */
 	XPMEM_IOC_COUNT_DENIALS = 10,		/* by mode or by limit */
 	XPMEM_IOC_COUNT_SIGNALS = 11,
 	XPMEM_IOC_COUNT_COPIED_BYTES = 12,
@@ -336,7 +336,7 @@ enum xpmem_ioc_counter {
 	XPMEM_IOC_LEVEL_REGION_MEMBERS = 19,
 	XPMEM_IOC_LEVEL_MAPPED_PAGES = 20,	/* in base pages */
 	XPMEM_IOC_LEVEL_KEPT_PAGES = 21,	/* of owners that are gone, by importer */
-	XPMEM_IOC_LEVEL_LINGERING_PAGES = 22,	/* unmapped, by exporter */
+	XPMEM_IOC_LEVEL_LINGERING_PAGES = 22,	/* unmapped, by owner */
 	XPMEM_IOC_LEVEL_REGION_PAGES = 23,	/* by member, but once for the node; since 2.9 */
 	XPMEM_IOC_NR_COUNTERS
 };

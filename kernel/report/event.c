@@ -6,10 +6,10 @@
 #include <linux/mm.h>
 #include <linux/mman.h>
 
-#include "core/counters.h"
-#include "core/event.h"
-#include "core/journal.h"
-#include "core/meter.h"
+#include "report/counters.h"
+#include "report/event.h"
+#include "report/journal.h"
+#include "report/meter.h"
 
 static DEFINE_RATELIMIT_STATE(log_limit, 5 * HZ, 10);
 
@@ -30,30 +30,24 @@ const char *const xpmem_signal_reasons[] = {
 };
 
 /* False if the process has had its share, so that it cannot push out those of its user's others. */
-static bool add_event(struct xpmem_space *space, const struct xpmem_identity *owner,
+static bool add_event(struct xpmem_process *process, const struct xpmem_identity *owner,
 		      struct xpmem_event *event)
 {
-	bool wanted = __ratelimit(&space->event_limit);
+	bool wanted = __ratelimit(&process->event_limit);
 
 	event->time_ns = ktime_get_real_ns();
 	event->count = 1;
-	xpmem_cgroup_follow(&space->identity.cgroup, space->identity.pid);
-	xpmem_identity_copy(&event->process, &space->identity);
-	if (owner) {
-		xpmem_identity_copy(&event->owner, owner);
-		xpmem_cgroup_follow(&event->owner.cgroup, owner->pid);
-	}
+	event->process = *xpmem_process_identify(process);
+	if (owner)
+		event->owner = *owner;
 	xpmem_journal_add(event, wanted);
-	xpmem_event_destroy(event);
 	return wanted;
 }
 
-void xpmem_report_signal(struct xpmem_space *importer, unsigned long address,
-			 struct xpmem_space *exporter, unsigned long source,
+void xpmem_report_signal(struct xpmem_process *importer, unsigned long address,
+			 struct xpmem_process *owner, unsigned long source,
 			 enum xpmem_ioc_reason reason, enum xpmem_ioc_reason cause, bool write)
 {
-	const struct xpmem_identity *process = &importer->identity;
-	const struct xpmem_identity *owner = &exporter->identity;
 	struct xpmem_event event = {
 		.reason = reason,
 		.cause = cause,
@@ -64,17 +58,18 @@ void xpmem_report_signal(struct xpmem_space *importer, unsigned long address,
 
 	xpmem_count(importer, XPMEM_IOC_COUNT_SIGNALS, 1);
 	xpmem_meter_count_cause(importer, event.cause);
-	if (!add_event(importer, owner, &event) || !__ratelimit(&log_limit))
+	if (!add_event(importer, xpmem_process_identify(owner), &event) ||
+	    !__ratelimit(&log_limit))
 		return;
 	/* Names are escaped, so that one cannot forge a line. */
 	pr_info("SIGBUS for %*pE[%d] %s %#lx, which is %#lx of %*pE[%d]: %s\n",
-		(int)strlen(process->name), process->name, pid_nr(process->pid),
-		write ? "writing" : "reading", address, source,
-		(int)strlen(owner->name), owner->name, pid_nr(owner->pid),
-		xpmem_signal_reasons[event.cause]);
+		(int)strlen(event.process.name), event.process.name,
+		xpmem_identity_global_pid(&event.process), write ? "writing" : "reading", address,
+		source, (int)strlen(event.owner.name), event.owner.name,
+		xpmem_identity_global_pid(&event.owner), xpmem_signal_reasons[event.cause]);
 }
 
-void xpmem_report_denial(struct xpmem_space *space, const struct xpmem_identity *owner,
+void xpmem_report_denial(struct xpmem_process *process, const struct xpmem_identity *owner,
 			 enum xpmem_ioc_reason reason, bool write)
 {
 	struct xpmem_event event = {
@@ -83,13 +78,13 @@ void xpmem_report_denial(struct xpmem_space *space, const struct xpmem_identity 
 		.flags = write ? XPMEM_IOC_EVENT_WRITE : 0,
 	};
 
-	xpmem_count(space, XPMEM_IOC_COUNT_DENIALS, 1);
-	xpmem_meter_count_cause(space, reason);
-	add_event(space, owner, &event);
+	xpmem_count(process, XPMEM_IOC_COUNT_DENIALS, 1);
+	xpmem_meter_count_cause(process, reason);
+	add_event(process, owner, &event);
 }
 
-void xpmem_report_placeholder(struct xpmem_space *importer, unsigned long address,
-			      struct xpmem_space *exporter, unsigned long source)
+void xpmem_report_placeholder(struct xpmem_process *importer, unsigned long address,
+			      struct xpmem_process *owner, unsigned long source)
 {
 	struct xpmem_event event = {
 		.reason = XPMEM_IOC_REASON_PLACEHOLDER,
@@ -99,7 +94,7 @@ void xpmem_report_placeholder(struct xpmem_space *importer, unsigned long addres
 		.source = source,
 	};
 
-	add_event(importer, &exporter->identity, &event);
+	add_event(importer, xpmem_process_identify(owner), &event);
 }
 
 /*
@@ -112,10 +107,10 @@ static bool has_too_many_mappings(void)
 }
 
 /* ENOMEM alone would send the user looking for memory. */
-void xpmem_report_failed_mmap(struct xpmem_space *space, long error)
+void xpmem_report_failed_mmap(struct xpmem_process *process, long error)
 {
 	if (error == -ENOMEM && has_too_many_mappings())
-		xpmem_report_denial(space, NULL, XPMEM_IOC_REASON_MAP_COUNT, false);
+		xpmem_report_denial(process, NULL, XPMEM_IOC_REASON_MAP_COUNT, false);
 }
 
 void xpmem_events_init(void)

@@ -2,9 +2,10 @@
 /* Meters: the counters of a job, which is whatever descends from one process. */
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
+#include <linux/xarray.h>
 
-#include "core/counters.h"
-#include "core/meter.h"
+#include "report/counters.h"
+#include "report/meter.h"
 
 #define MAX_NESTING 16
 
@@ -19,8 +20,9 @@ struct xpmem_meter {
 
 /* Open meters, by key_of() their ancestor. */
 static DEFINE_XARRAY_FLAGS(meters, XA_FLAGS_ACCOUNT);
-/* Makes a space's move from the living to the exited atomic for a reader. */
+/* Makes a process's move from the living to the exited atomic for a reader. */
 static DEFINE_SPINLOCK(meters_lock);
+static LIST_HEAD(metered);			/* living processes; under meters_lock */
 static u64 node_causes[XPMEM_IOC_NR_REASONS];	/* under meters_lock */
 
 /* A meter holds its struct pid, which therefore is not reused as the number is. */
@@ -69,14 +71,19 @@ static struct xpmem_meter *get_innermost_meter(void)
 	return meter;
 }
 
-void xpmem_meter_enter(struct xpmem_space *space)
+void xpmem_meter_enter(struct xpmem_process *process)
 {
-	space->meter = get_innermost_meter();
+	process->meter = get_innermost_meter();
+	if (!process->meter)
+		return;
+	spin_lock(&meters_lock);
+	list_add(&process->metered_link, &metered);
+	spin_unlock(&meters_lock);
 }
 
-void xpmem_meter_leave(struct xpmem_space *space)
+void xpmem_meter_leave(struct xpmem_process *process)
 {
-	struct xpmem_meter *innermost = space->meter;
+	struct xpmem_meter *innermost = process->meter;
 	struct xpmem_meter *meter;
 	int counter;
 
@@ -86,15 +93,16 @@ void xpmem_meter_leave(struct xpmem_space *space)
 	for (meter = innermost; meter; meter = meter->outer)
 		for (counter = 0; counter < XPMEM_IOC_NR_COUNTERS; counter++)
 			if (!xpmem_counter_is_level(counter))
-				meter->exited[counter] += xpmem_counter(space, counter);
-	space->meter = NULL;
+				meter->exited[counter] += xpmem_counter(process, counter);
+	process->meter = NULL;
+	list_del(&process->metered_link);
 	spin_unlock(&meters_lock);
 	put_meter(innermost);
 }
 
-static bool meter_covers(struct xpmem_meter *meter, struct xpmem_space *space)
+static bool meter_covers(struct xpmem_meter *meter, struct xpmem_process *process)
 {
-	struct xpmem_meter *candidate = space->meter;
+	struct xpmem_meter *candidate = process->meter;
 
 	lockdep_assert_held(&meters_lock);
 	while (candidate && candidate != meter)
@@ -110,26 +118,23 @@ void xpmem_meter_close(struct xpmem_meter *meter)
 
 void xpmem_meter_read(struct xpmem_meter *meter, u64 *values)
 {
-	struct xpmem_space *space;
-	unsigned long serial;
+	struct xpmem_process *process;
 
 	spin_lock(&meters_lock);
 	memcpy(values, meter->exited, sizeof(meter->exited));
-	for (serial = 0; (space = xpmem_space_get_next(&serial)); serial++) {
-		if (meter_covers(meter, space))
-			xpmem_counters_add(values, space);
-		xpmem_space_put(space);
-	}
+	list_for_each_entry(process, &metered, metered_link)
+		if (meter_covers(meter, process))
+			xpmem_counters_add(values, process);
 	spin_unlock(&meters_lock);
 }
 
-void xpmem_meter_count_cause(struct xpmem_space *space, enum xpmem_ioc_reason cause)
+void xpmem_meter_count_cause(struct xpmem_process *process, enum xpmem_ioc_reason cause)
 {
 	struct xpmem_meter *meter;
 
 	spin_lock(&meters_lock);
 	node_causes[cause]++;
-	for (meter = space->meter; meter; meter = meter->outer)
+	for (meter = process->meter; meter; meter = meter->outer)
 		meter->causes[cause]++;
 	spin_unlock(&meters_lock);
 }

@@ -3,7 +3,7 @@
 #include <linux/cgroup.h>
 #include <linux/nsproxy.h>
 
-#include "core/cgroup.h"
+#include "report/cgroup.h"
 
 #ifdef CONFIG_CGROUPS
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef XPMEM_HEIR_H
-#define XPMEM_HEIR_H
+#ifndef XPMEM_PEER_H
+#define XPMEM_PEER_H
 
 #include <linux/interval_tree.h>
 
@@ -8,15 +8,15 @@
 #include "core/units.h"
 
 /*
- * What an heir has had of one chunk of the exporter. Faults only set bits, atomically,
- * while they hold the exporter's mmap lock. After the exporter's death only a sweep writes.
+ * What a peer has had of one chunk of the owner. Faults only set bits, atomically,
+ * while they hold the owner's mmap lock. After the owner's death only a sweep writes.
  */
 struct xpmem_footprint {
 	unsigned long start;
 	DECLARE_PAGE_BITS(touched);	/* faults have covered these */
 	DECLARE_PAGE_BITS(edges);		/* a piece starts here, whatever lies before it */
 	DECLARE_PAGE_BITS(shared);	/* was in a shared mapping */
-	DECLARE_PAGE_BITS(kept);		/* paid for, after the exporter's death */
+	DECLARE_PAGE_BITS(kept);		/* paid for, after the owner's death */
 };
 
 /* A run of touched pages within one chunk. Short ones are taken for mailboxes. */
@@ -27,44 +27,44 @@ struct xpmem_piece {
 	struct xpmem_footprint *footprint;
 };
 
-/* One importer of one exporter, over all its permits and windows. */
-struct xpmem_heir {
-	refcount_t references;		/* the last one drops under the exporter's lock */
-	struct interval_tree_node node;	/* in the exporter's heirs, by the importer's pointer */
-	struct xpmem_space *exporter;
+/* One importer of one owner, over all its permits and attachments. */
+struct xpmem_peer {
+	refcount_t references;		/* the last one drops under the owner's lock */
+	struct interval_tree_node node;	/* in the owner's peers, by the importer's pointer */
+	struct xpmem_space *owner;
 	struct xpmem_space *importer;
 	struct xarray footprints;	/* by chunk; never removed */
 	struct xpmem_footprint *latest;	/* that was found, or NULL; needs no lock */
-	atomic_t windows;		/* attachments that are not revoked */
+	atomic_t attachments;		/* attachments that are not revoked */
 	atomic_long_t kept_pages;	/* its part of the importer's level */
-	bool met_limit;			/* final once the exporter is gone */
+	bool met_limit;			/* final once the owner is gone */
 
-	/* These belong to whoever sweeps the exporter's windows. */
+	/* These belong to whoever sweeps the owner's attachments. */
 	unsigned long sweep;
 	unsigned long swept_end;
 	struct list_head sweep_link;
 };
 
-struct xpmem_heir *xpmem_heir_get(struct xpmem_space *exporter, struct xpmem_space *importer);
-void xpmem_heir_put(struct xpmem_heir *heir);
-void xpmem_heir_close_window(struct xpmem_heir *heir);
-void xpmem_heir_set_kept(struct xpmem_heir *heir, long pages);
-unsigned long xpmem_heir_count_kept(struct xpmem_heir *heir, unsigned long start,
+struct xpmem_peer *xpmem_peer_get(struct xpmem_space *owner, struct xpmem_space *importer);
+void xpmem_peer_put(struct xpmem_peer *peer);
+void xpmem_peer_close_window(struct xpmem_peer *peer);
+void xpmem_peer_set_kept(struct xpmem_peer *peer, long pages);
+unsigned long xpmem_peer_count_kept(struct xpmem_peer *peer, unsigned long start,
 				    unsigned long last);
-unsigned long xpmem_heir_sweep(struct xpmem_heir *heir, unsigned long last);
+unsigned long xpmem_peer_sweep(struct xpmem_peer *peer, unsigned long last);
 
-int xpmem_footprint_reserve(struct xpmem_heir *heir, unsigned long source);
-bool xpmem_piece_advance(struct xpmem_heir *heir, struct xpmem_piece *piece, unsigned long last);
+int xpmem_footprint_reserve(struct xpmem_peer *peer, unsigned long source);
+bool xpmem_piece_advance(struct xpmem_peer *peer, struct xpmem_piece *piece, unsigned long last);
 
-static inline struct xpmem_footprint *xpmem_footprint_find(struct xpmem_heir *heir,
+static inline struct xpmem_footprint *xpmem_footprint_find(struct xpmem_peer *peer,
 							   unsigned long source)
 {
-	struct xpmem_footprint *footprint = READ_ONCE(heir->latest);
+	struct xpmem_footprint *footprint = READ_ONCE(peer->latest);
 
 	if (footprint && source - footprint->start < XPMEM_CHUNK_SIZE)
 		return footprint;
-	footprint = xa_load(&heir->footprints, source >> XPMEM_CHUNK_SHIFT);
-	WRITE_ONCE(heir->latest, footprint);
+	footprint = xa_load(&peer->footprints, source >> XPMEM_CHUNK_SHIFT);
+	WRITE_ONCE(peer->latest, footprint);
 	return footprint;
 }
 
@@ -85,7 +85,7 @@ static __always_inline void xpmem_mark(unsigned long *bits, unsigned long start,
 	atomic_long_or(mask & BITMAP_LAST_WORD_MASK(last + 1), (atomic_long_t *)word);
 }
 
-#define xpmem_for_each_piece(piece, heir, from, last) \
-	for ((piece)->end = (from); xpmem_piece_advance(heir, piece, last);)
+#define xpmem_for_each_piece(piece, peer, from, last) \
+	for ((piece)->end = (from); xpmem_piece_advance(peer, piece, last);)
 
-#endif /* XPMEM_HEIR_H */
+#endif /* XPMEM_PEER_H */

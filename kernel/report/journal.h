@@ -2,7 +2,7 @@
 #ifndef XPMEM_JOURNAL_H
 #define XPMEM_JOURNAL_H
 
-#include "core/identity.h"
+#include "report/identity.h"
 
 struct xpmem_event {
 	u64 sequence;
@@ -19,7 +19,6 @@ struct xpmem_event {
 
 void xpmem_journal_add(const struct xpmem_event *event, bool wanted);
 bool xpmem_event_after(u64 sequence, struct xpmem_event *event);
-void xpmem_event_destroy(struct xpmem_event *event);
 void xpmem_journals_exit(void);
 
 #endif /* XPMEM_JOURNAL_H */

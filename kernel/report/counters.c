@@ -3,7 +3,7 @@
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
 
-#include "core/counters.h"
+#include "report/counters.h"
 
 DEFINE_PER_CPU(struct xpmem_node_counters, xpmem_node_counters);
 
@@ -18,12 +18,12 @@ u64 xpmem_node_counter(enum xpmem_ioc_counter counter)
 	return max(sum, 0L);
 }
 
-void xpmem_counters_add(u64 *values, struct xpmem_space *space)
+void xpmem_counters_add(u64 *values, struct xpmem_process *process)
 {
 	int counter;
 
 	for (counter = 0; counter < XPMEM_IOC_NR_COUNTERS; counter++)
-		values[counter] += xpmem_counter(space, counter);
+		values[counter] += xpmem_counter(process, counter);
 }
 
 /* Site scripts expect these words. We pin nothing, so they count pages mapped and let go. */

@@ -4,7 +4,7 @@
 
 #include <linux/percpu.h>
 
-#include "core/space.h"
+#include "report/process.h"
 
 struct xpmem_node_counters {
 	long values[XPMEM_IOC_NR_COUNTERS];
@@ -18,34 +18,34 @@ static inline void xpmem_count_for_node(enum xpmem_ioc_counter counter, long amo
 	this_cpu_add(xpmem_node_counters.values[counter], amount);
 }
 
-static inline void xpmem_count_for_space(struct xpmem_space *space, enum xpmem_ioc_counter counter,
-					 long amount)
+static inline void xpmem_count_for_process(struct xpmem_process *process,
+					   enum xpmem_ioc_counter counter, long amount)
 {
-	atomic_long_add(amount, &space->counters[counter]);
+	atomic_long_add(amount, &process->counters[counter]);
 }
 
-static inline void xpmem_count(struct xpmem_space *space, enum xpmem_ioc_counter counter,
+static inline void xpmem_count(struct xpmem_process *process, enum xpmem_ioc_counter counter,
 			       long amount)
 {
-	xpmem_count_for_space(space, counter, amount);
+	xpmem_count_for_process(process, counter, amount);
 	xpmem_count_for_node(counter, amount);
 }
 
-static inline long xpmem_counter(struct xpmem_space *space, enum xpmem_ioc_counter counter)
+static inline long xpmem_counter(struct xpmem_process *process, enum xpmem_ioc_counter counter)
 {
-	return atomic_long_read(&space->counters[counter]);
+	return atomic_long_read(&process->counters[counter]);
 }
 
 /* Raises a level, unless that would take it past @limit. */
-static inline bool xpmem_count_within(struct xpmem_space *space, enum xpmem_ioc_counter counter,
+static inline bool xpmem_count_within(struct xpmem_process *process, enum xpmem_ioc_counter counter,
 				      long amount, long limit)
 {
-	long level = xpmem_counter(space, counter);
+	long level = xpmem_counter(process, counter);
 
 	do {
 		if (level + amount > limit)
 			return false;
-	} while (!atomic_long_try_cmpxchg(&space->counters[counter], &level, level + amount));
+	} while (!atomic_long_try_cmpxchg(&process->counters[counter], &level, level + amount));
 	this_cpu_add(xpmem_node_counters.values[counter], amount);
 	return true;
 }
@@ -55,7 +55,7 @@ static inline bool xpmem_counter_is_level(enum xpmem_ioc_counter counter)
 	return counter >= XPMEM_IOC_LEVEL_PROCESSES && counter <= XPMEM_IOC_LEVEL_REGION_PAGES;
 }
 
-void xpmem_counters_add(u64 *values, struct xpmem_space *space);
+void xpmem_counters_add(u64 *values, struct xpmem_process *process);
 u64 xpmem_node_counter(enum xpmem_ioc_counter counter);
 
 int xpmem_counters_init(void);

@@ -5,7 +5,7 @@
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
-#include "core/journal.h"
+#include "report/journal.h"
 
 #define MAX_JOURNALS 1024
 #define SAFE_FOR (24UL * 60 * 60 * HZ)
@@ -37,19 +37,6 @@ static unsigned int journal_count;
 static struct rb_root_cached entries;
 static u64 latest_sequence;
 
-static void copy_event(struct xpmem_event *copy, const struct xpmem_event *event)
-{
-	*copy = *event;
-	get_pid(copy->process.pid);
-	get_pid(copy->owner.pid);
-}
-
-void xpmem_event_destroy(struct xpmem_event *event)
-{
-	xpmem_identity_destroy(&event->process);
-	xpmem_identity_destroy(&event->owner);
-}
-
 static void publish(struct entry *entry)
 {
 	entry->event.sequence = ++latest_sequence;
@@ -76,8 +63,7 @@ static void note_loss(struct journal *journal, const struct xpmem_event *lost)
 	losses->count++;
 	if (lost->time_ns >= losses->time_ns) {
 		losses->time_ns = lost->time_ns;
-		xpmem_identity_destroy(&losses->process);
-		xpmem_identity_copy(&losses->process, &lost->process);
+		losses->process = lost->process;
 	}
 	publish(&journal->losses);
 }
@@ -86,7 +72,6 @@ static void free_entry(struct entry *entry)
 {
 	withdraw(entry);
 	list_del(&entry->link);
-	xpmem_event_destroy(&entry->event);
 	kfree(entry);
 }
 
@@ -97,7 +82,6 @@ static void free_journal(struct journal *journal)
 	list_for_each_entry_safe(entry, next, &journal->entries, link)
 		free_entry(entry);
 	withdraw(&journal->losses);
-	xpmem_event_destroy(&journal->losses.event);
 	list_del(&journal->link);
 	journal_count--;
 	kfree(journal);
@@ -147,7 +131,7 @@ static void append(struct journal *journal, const struct xpmem_event *event, boo
 		note_loss(journal, event);
 		return;
 	}
-	copy_event(&entry->event, event);
+	entry->event = *event;
 	publish(entry);
 	list_add_tail(&entry->link, &journal->entries);
 	if (journal->length < XPMEM_IOC_EVENTS_FOR_USER) {
@@ -171,7 +155,7 @@ void xpmem_journal_add(const struct xpmem_event *event, bool wanted)
 	spin_unlock(&journals_lock);
 }
 
-/* Copies the oldest event after @sequence. The caller destroys it. */
+/* Copies the oldest event after @sequence. */
 bool xpmem_event_after(u64 sequence, struct xpmem_event *event)
 {
 	struct interval_tree_node *node = NULL;
@@ -180,7 +164,7 @@ bool xpmem_event_after(u64 sequence, struct xpmem_event *event)
 	if (sequence < latest_sequence)
 		node = interval_tree_iter_first(&entries, sequence + 1, ULONG_MAX);
 	if (node)
-		copy_event(event, &container_of(node, struct entry, node)->event);
+		*event = container_of(node, struct entry, node)->event;
 	spin_unlock(&journals_lock);
 	return node;
 }

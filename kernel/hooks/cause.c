@@ -5,23 +5,23 @@
 
 #include "compat/compat.h"
 #include "core/borrow.h"
-#include "core/cause.h"
+#include "hooks/cause.h"
 
 /* Each of these returns 0 if it can tell no more than the reason does. */
 
-static int why_not_kept(struct xpmem_heir *heir, unsigned long source)
+static int why_not_kept(struct xpmem_peer *peer, unsigned long source)
 {
-	struct xpmem_footprint *footprint = xpmem_footprint_find(heir, source);
-	struct xpmem_space *exporter = heir->exporter;
+	struct xpmem_footprint *footprint = xpmem_footprint_find(peer, source);
+	struct xpmem_space *owner = peer->owner;
 
 	/* The OOM reaper or process_mrelease() is ahead of the exit. */
-	if (!xpmem_space_is_gone(exporter))
-		return xpmem_mm_is_oom_victim(exporter->mm) ? XPMEM_IOC_REASON_OOM_KILL : 0;
-	if (exporter->estate.oom_killed)
+	if (!xpmem_space_is_gone(owner))
+		return xpmem_mm_is_oom_victim(owner->mm) ? XPMEM_IOC_REASON_OOM_KILL : 0;
+	if (owner->estate.oom_killed)
 		return XPMEM_IOC_REASON_OOM_KILL;
 	if (!footprint || !test_bit(xpmem_page_bit(source), footprint->touched))
 		return XPMEM_IOC_REASON_UNTOUCHED;
-	return exporter->estate.keeps_nothing || heir->met_limit ? XPMEM_IOC_REASON_KEEP_LIMIT :
+	return owner->estate.keeps_nothing || peer->met_limit ? XPMEM_IOC_REASON_KEEP_LIMIT :
 								   XPMEM_IOC_REASON_NOT_KEEPABLE;
 }
 
@@ -46,19 +46,19 @@ static int why_file_faults(struct vm_area_struct *vma, unsigned long source)
 	return is_full_tmpfs(inode->i_sb) ? XPMEM_IOC_REASON_TMPFS_FULL : 0;
 }
 
-static int why_source_faults(struct xpmem_space *exporter, unsigned long source)
+static int why_source_faults(struct xpmem_space *owner, unsigned long source)
 {
-	enum xpmem_borrow borrow = xpmem_borrow_mm(exporter);
+	enum xpmem_borrow borrow = xpmem_borrow_mm(owner);
 	int cause = 0;
 
 	if (!borrow)
 		return 0;
 	/* The caller holds a lock of the importer. */
-	if (mmap_read_trylock(exporter->mm)) {
-		cause = why_file_faults(vma_lookup(exporter->mm, source), source);
-		mmap_read_unlock(exporter->mm);
+	if (mmap_read_trylock(owner->mm)) {
+		cause = why_file_faults(vma_lookup(owner->mm, source), source);
+		mmap_read_unlock(owner->mm);
 	}
-	xpmem_return_mm(exporter, borrow);
+	xpmem_return_mm(owner, borrow);
 	return cause;
 }
 
@@ -67,8 +67,8 @@ enum xpmem_ioc_reason xpmem_cause_of_signal(struct xpmem_attachment *attachment,
 					    unsigned long source, enum xpmem_ioc_reason reason)
 {
 	if (reason == XPMEM_IOC_REASON_OWNER_GONE)
-		return why_not_kept(attachment->heir, source) ?: reason;
+		return why_not_kept(attachment->peer, source) ?: reason;
 	if (reason == XPMEM_IOC_REASON_SOURCE_FAULT)
-		return why_source_faults(attachment->exporter, source) ?: reason;
+		return why_source_faults(attachment->owner, source) ?: reason;
 	return reason;
 }
