@@ -6,10 +6,12 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 
 #include "support/command.hpp"
 #include "support/memory.hpp"
+#include "support/placement.hpp"
 #include "support/reports.hpp"
 #include "support/settings.hpp"
 
@@ -66,14 +68,16 @@ verdict run_isolated(const std::function<bool()>& passes, duration deadline) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     restore_settings();
     record_skip("");
-    const bool has_module = module_reports();
-    const counter_values baseline = has_module ? counters() : counter_values{};
+    // The levels are the node's. Whoever runs suites side by side looks at them afterwards.
+    const bool checks_levels = std::getenv("XPMEM_TEST_PARALLEL") == nullptr && module_reports();
+    const counter_values baseline = checks_levels ? counters() : counter_values{};
     const descriptor output = memory_file(0);
 
     child_process test{[&] {
         setpgid(0, 0);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         redirect_output(output, output);
+        spread(0);
         return passes() ? 0 : 1;
     }};
 
@@ -82,7 +86,7 @@ verdict run_isolated(const std::function<bool()>& passes, duration deadline) {
     if (!end_group(test))
         add_failure(result, "left a process that SIGKILL does not end");
     restore_settings();
-    if (const auto left = has_module && module_reports() ? leftovers(baseline) : ""; !left.empty())
+    if (const auto left = checks_levels && module_reports() ? leftovers(baseline) : ""; !left.empty())
         add_failure(result, "left in the module: " + left);
     result.skip_reason = shared_skip_reason();
     result.output = contents_of(output);

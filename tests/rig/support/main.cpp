@@ -2,6 +2,7 @@
 // Runs each selected case in isolation, and prints one PASS, FAIL or SKIP line for it. Takes
 // Catch2's options. A case's own output is shown if it fails, or if XPMEM_TEST_VERBOSE is set.
 // A case tagged [debug] runs only on the debug kernel, and one tagged [bulk] only on others.
+// support/site.hpp has the other tags that skip a case.
 #define CATCH_CONFIG_RUNNER
 #include "support/catch.hpp"
 
@@ -10,6 +11,7 @@
 #include <sstream>
 
 #include "support/isolation.hpp"
+#include "support/site.hpp"
 #include "support/skip.hpp"
 
 namespace xpmem::test {
@@ -78,6 +80,8 @@ verdict run_case(Catch::Session& session, const selected_case& test) {
         return {"", "needs the debug kernel", ""};
     if (test.has("[bulk]") && on_debug_kernel())
         return {"", "only counts, over more memory than the debug kernel handles in time", ""};
+    if (const std::string need = unmet_need(test.tags); !need.empty())
+        return {"", need, ""};
     return run_isolated([&] { return passes(session, test); }, (test.has("[slow]") ? 30 : 6) * patience());
 }
 

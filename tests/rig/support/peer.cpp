@@ -12,6 +12,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "support/placement.hpp"
 #include "support/skip.hpp"
 
 namespace xpmem::test {
@@ -67,7 +68,10 @@ peer::peer(pid_namespace pids) {
         home = open_file("/proc/self/ns/pid", O_RDONLY);
         must(unshare(CLONE_NEWPID), "unshare");
     }
+    static std::size_t peers_made = 0;
+    ++peers_made;
     process_ = std::make_unique<child_process>([&] {
+        spread(peers_made);
         close(channel_.release());
         // A peer's own peer must not hide its death by holding its channel open.
         close(std::exchange(served_channel, far_end.get()));

@@ -2,7 +2,9 @@
 #include "support/process.hpp"
 
 #include <grp.h>
+#include <pwd.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -39,6 +41,14 @@ pid_t fork_flushed() {
     return must(fork(), "fork");
 }
 
+/// On a real node that user may be somebody, or be kept from the device.
+void require_stranger(uid_t user) {
+    if (getpwuid(user) != nullptr)
+        skip("needs uid " + std::to_string(user) + ", which is in use");
+    if (struct stat device{}; stat("/dev/xpmem", &device) == 0 && (device.st_mode & S_IWOTH) == 0)
+        skip("needs other users, and the device is closed to them");
+}
+
 } // namespace
 
 void become(uid_t user) {
@@ -48,6 +58,8 @@ void become(uid_t user) {
 void become(uid_t user, gid_t group, const std::vector<gid_t>& other_groups) {
     if (geteuid() != 0)
         skip("needs root, to change its user");
+    if (!in_guest())
+        require_stranger(user);
     must(setgroups(other_groups.size(), other_groups.data()), "setgroups");
     must(setresgid(group, group, group), "setresgid");
     must(setresuid(user, user, user), "setresuid");

@@ -25,9 +25,13 @@ bool on_debug_kernel() {
     return has_lockdep;
 }
 
+bool in_guest() {
+    return std::getenv("XPMEM_SCRATCH_DISK") != nullptr;
+}
+
 void require_guest() {
-    if (std::getenv("XPMEM_SCRATCH_DISK") == nullptr)
-        skip("changes the machine, so it runs only under tests/rig/vm/run");
+    if (!in_guest())
+        skip("changes the machine, so it runs only in a throwaway guest");
 }
 
 } // namespace xpmem::test

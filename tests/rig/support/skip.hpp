@@ -19,6 +19,9 @@ void on_skip(void (*handler)(const std::string& why));
 /// Whether the kernel has lockdep, as the debug kernel does.
 bool on_debug_kernel();
 
+/// Whether this is the throwaway guest of tests/rig/vm/run.
+bool in_guest();
+
 /// Skips outside the throwaway guest, so that no test reconfigures a real machine.
 void require_guest();
 

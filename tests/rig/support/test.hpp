@@ -16,5 +16,6 @@
 #include "support/process.hpp"
 #include "support/reports.hpp"
 #include "support/settings.hpp"
+#include "support/site.hpp"
 #include "support/skip.hpp"
 #include "support/wait.hpp"

@@ -143,7 +143,7 @@ TEST_CASE("the importer follows the owner's copy of a private file page") {
     CHECK(shared.view_holds(3));
 }
 
-TEST_CASE("the importer follows a copy that a third process forces on the owner") {
+TEST_CASE("the importer follows a copy that a third process forces on the owner", "[ptrace]") {
     pairing shared{pages(64), untouched_source};
     REQUIRE(is_zero(shared.view, shared.size));
     const iovec local{map_filled(shared.size, 2), shared.size};

@@ -33,7 +33,7 @@ struct debuggee {
 
 } // namespace
 
-TEST_CASE("an attachment is read and written through /proc/PID/mem") {
+TEST_CASE("an attachment is read and written through /proc/PID/mem", "[ptrace]") {
     const debuggee target;
     std::vector<std::byte> buffer(pages(2));
     REQUIRE(pread(target.memory.get(), buffer.data(), buffer.size(), target.position(5)) ==
@@ -46,7 +46,7 @@ TEST_CASE("an attachment is read and written through /proc/PID/mem") {
     CHECK(holds(target.source.memory + 5, buffer.size(), 2));
 }
 
-TEST_CASE("/proc/PID/mem gives a plain error for a hole or a removed segment") {
+TEST_CASE("/proc/PID/mem gives a plain error for a hole or a removed segment", "[ptrace]") {
     debuggee target;
     char byte = 0;
     unmap(target.source.memory, pages(1));
@@ -57,7 +57,7 @@ TEST_CASE("/proc/PID/mem gives a plain error for a hole or a removed segment") {
     CHECK(target.process.exit() == 0);
 }
 
-TEST_CASE("/proc/PID/mem forces no write on a read-only permit or source") {
+TEST_CASE("/proc/PID/mem forces no write on a read-only permit or source", "[ptrace]") {
     const int access = GENERATE(XPMEM_RDONLY, XPMEM_RDWR);
     const debuggee target{access};
     if (access == XPMEM_RDWR)
@@ -75,7 +75,7 @@ TEST_CASE("/proc/PID/mem reads a process's attachment of itself") {
     CHECK(holds(buffer.data(), buffer.size(), 1));
 }
 
-TEST_CASE("ptrace reads an attachment") {
+TEST_CASE("ptrace reads an attachment", "[ptrace]") {
     const debuggee target;
     const pid_t pid = target.process.pid();
     REQUIRE(ptrace(PTRACE_ATTACH, pid, nullptr, nullptr) == 0);

@@ -128,7 +128,9 @@ TEST_CASE("MADV_DOFORK gives a child no access, and the child's exit changes not
 
 TEST_CASE("a process that locks all its memory can attach") {
     pairing shared;
-    if (mlockall(MCL_FUTURE) != 0)
+    rlimit limit{};
+    must(getrlimit(RLIMIT_MEMLOCK, &limit), "getrlimit");
+    if ((geteuid() != 0 && limit.rlim_cur < 2 * shared.size) || mlockall(MCL_FUTURE) != 0)
         skip("may not lock memory");
     shared.view = attach_all(shared.source);
     munlockall();

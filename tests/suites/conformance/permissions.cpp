@@ -105,7 +105,7 @@ TEST_CASE("the effective uid decides, not the real one") {
     CHECK(access_of(importer, segid) == "rw");
 }
 
-TEST_CASE("a whole address space is open to its own user only, even with mode 0666") {
+TEST_CASE("a whole address space is open to its own user only, even with mode 0666", "[whole-space]") {
     peer owner{alice};
     peer same_user{alice};
     peer stranger{bob};
@@ -118,7 +118,7 @@ TEST_CASE("a whole address space is open to its own user only, even with mode 06
     CHECK(access_of(same_user, owner.run([] { return make_whole_space(0444); })) == "r");
 }
 
-TEST_CASE("a whole address space is known by any spelling") {
+TEST_CASE("a whole address space is known by any spelling", "[whole-space]") {
     // Mappings stay near the top of 47 or 48 bits, even where there are more.
     const std::size_t top = std::bit_ceil(address_of(&errno)) - page_size();
     const std::size_t start = GENERATE(pages(0), pages(1), 64_KiB);
@@ -134,7 +134,7 @@ TEST_CASE("a whole address space is known by any spelling") {
           "rw");
 }
 
-TEST_CASE("root of a user namespace has the rights of its kernel uid") {
+TEST_CASE("root of a user namespace has the rights of its kernel uid", "[whole-space]") {
     peer contained{bob};
     peer same_user{bob};
     peer other_user{alice};

@@ -36,7 +36,7 @@ TEST_CASE("a segment ends with its owner though the owner's child lives on", "[t
     CHECK(eventually([&] { return get_error(shared.source.segid) == ENOENT; }));
 }
 
-TEST_CASE("exec ends the owner's segments", "[teardown]") {
+TEST_CASE("exec ends the owner's segments", "[teardown][keeping]") {
     pairing shared;
     REQUIRE(shared.view_holds(pairing::first));
     shared.owner.exec();
@@ -142,7 +142,7 @@ TEST_CASE("a first call may come after the main thread has exited") {
 }
 
 TEST_CASE("two processes that are each pid 1 share memory and stay distinct") {
-    if (geteuid() != 0)
+    if (peer{}.run([] { return unshare(CLONE_NEWPID); }) != 0)
         skip("needs root, to make pid namespaces");
     peer first{peer::pid_namespace::own};
     peer second{peer::pid_namespace::own};

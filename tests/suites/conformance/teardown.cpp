@@ -49,7 +49,7 @@ TEST_CASE("remove, owner exit, detach and release succeed in every order", "[tea
     } while (std::next_permutation(order.begin(), order.end()));
 }
 
-TEST_CASE("mapped pages keep their last contents after the owner exits or is killed", "[teardown]") {
+TEST_CASE("mapped pages keep their last contents after the owner exits or is killed", "[teardown][keeping]") {
     pairing shared{pages(GENERATE(1, 64)), GENERATE(&private_source, &shmem_source)};
     REQUIRE(shared.view_holds(pairing::first));
     shared.owner_fills(2);
@@ -70,7 +70,7 @@ TEST_CASE("an owner carries on after its importer is killed", "[teardown]") {
     CHECK(xpmem_remove(source.segid) == 0);
 }
 
-TEST_CASE("a peer polls on while the owner unmaps its mailbox and then exits", "[teardown]") {
+TEST_CASE("a peer polls on while the owner unmaps its mailbox and then exits", "[teardown][keeping]") {
     pairing shared{pages(64), GENERATE(&private_source, &shmem_source)};
     REQUIRE(shared.view_holds(pairing::first));
     shared.start_in_owner([](std::byte* memory, std::size_t size) {

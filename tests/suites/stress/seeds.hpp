@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "environment.hpp"
+#include "support/skip.hpp"
 
 namespace stress {
 
@@ -21,7 +22,8 @@ inline std::vector<std::uint64_t> seeds(std::uint64_t first, std::uint64_t count
 }
 
 inline std::string replay_command(std::uint64_t seed, const std::string& tag) {
-    return "replay: tests/rig/vm/run env XPMEM_SEED=" + std::to_string(seed) + ' ' +
+    const std::string boot = xpmem::test::in_guest() ? "tests/rig/vm/run " : "";
+    return "replay: " + boot + "env XPMEM_SEED=" + std::to_string(seed) + ' ' +
            std::filesystem::read_symlink("/proc/self/exe").string() + " '" + tag + "~[slow]'";
 }
 

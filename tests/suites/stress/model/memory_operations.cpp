@@ -7,6 +7,7 @@
 
 #include "../arena.hpp"
 #include "director.hpp"
+#include "support/placement.hpp"
 
 namespace stress::model {
 
@@ -129,12 +130,14 @@ void director::page_out() {
 void director::migrate() {
     const std::size_t actor = dice_.below(troupe::size);
     const page_range range = choose_mapped_pages(actor);
-    const unsigned long nodes = 1UL << dice_.below(2);
+    const unsigned long nodes = 1UL << (dice_.pick(numa_nodes()) % 64);
+    // Pages that others map too are moved only for CAP_SYS_NICE.
+    const int which = geteuid() == 0 ? MPOL_MF_MOVE_ALL : MPOL_MF_MOVE;
     if (range.count == 0)
         return;
     note("mbind to nodes " + std::to_string(nodes), actor, range);
     troupe_.run(actor, [=] {
-        syscall(SYS_mbind, start_of(range), pages(range.count), MPOL_PREFERRED, &nodes, 3, MPOL_MF_MOVE_ALL);
+        syscall(SYS_mbind, start_of(range), pages(range.count), MPOL_PREFERRED, &nodes, 65, which);
     });
     spaces_.at(actor)->split_off(range);
 }

@@ -12,6 +12,7 @@
 
 #include "support/files.hpp"
 #include "support/memory.hpp"
+#include "support/placement.hpp"
 #include "support/wait.hpp"
 
 namespace stress::model {
@@ -32,11 +33,13 @@ troupe::~troupe() {
 
 void troupe::start(std::size_t actor) {
     pids_.at(actor) = clone_actor(mailboxes_[actor], 0);
+    run(actor, [=] { spread(actor); });
 }
 
 void troupe::fork(std::size_t parent, std::size_t actor) {
     // CLONE_PARENT leaves the reaping to the director.
     pids_.at(actor) = run(parent, [box = &mailboxes_[actor]] { return clone_actor(*box, CLONE_PARENT); });
+    run(actor, [=] { spread(actor); });
 }
 
 void troupe::exit(std::size_t actor) {

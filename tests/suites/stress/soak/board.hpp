@@ -69,6 +69,7 @@ struct board {
     round current;
     totals total;
     std::atomic<bool> failed;
+    bool mailboxes_stay = true; // whether a dead owner's mailbox must be readable
 };
 
 } // namespace stress::soak

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "support/placement.hpp"
 #include "worker.hpp"
 
 namespace stress::soak {
@@ -70,7 +71,10 @@ void job::start(std::size_t place) {
     new (&born) life{};
     born.number = births_;
     born.place = place;
-    processes_.at(place).emplace([&, seed = dice_.bits()] { return run_worker(board_, born, seed); });
+    processes_.at(place).emplace([&, seed = dice_.bits()] {
+        spread(place);
+        return run_worker(board_, born, seed);
+    });
     born.pid = processes_.at(place)->pid();
     board_.living.at(place) = &born;
     await(born.done, place);

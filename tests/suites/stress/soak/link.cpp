@@ -46,8 +46,9 @@ void link::read_mailbox() {
     reading part{mailbox, 0, reading_buffer(words_in(mailbox))};
     load(part);
     check(part, 0, 0);
+    const bool promised = mailbox_mapped_ && board_.mailboxes_stay;
     if (part.failure != 0)
-        accept_failure(part.failure == SIGBUS && !mailbox_mapped_ && owner_.doomed, "signal", part.failure);
+        accept_failure(part.failure == SIGBUS && !promised && owner_.doomed, "signal", part.failure);
     mailbox_mapped_ = !part.words.empty();
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The soak: runs a job under memory pressure, kills its processes, and judges what is left.
+// Outside the guest, as under `xpmemctl qualify`, it runs the job and the kills alone.
 #include <unistd.h>
 
 #include <iostream>
@@ -10,7 +11,9 @@
 #include "job.hpp"
 #include "kernel_memory.hpp"
 #include "support/node.hpp"
+#include "support/placement.hpp"
 #include "support/reports.hpp"
+#include "support/site.hpp"
 #include "support/skip.hpp"
 
 namespace stress::soak {
@@ -167,13 +170,31 @@ private:
     std::uint64_t most_held_ = 0; // cannot be swapped; a page counts once for each process that keeps it
 };
 
+// Without rest, for SOAK_SECONDS. Other soaks may run beside it, so it judges nothing of the whole node.
+void soak_on_node() {
+    const auto end = clock::now() + std::chrono::seconds{from_environment("SOAK_SECONDS", 60)};
+    board& shared = *new (map_shared(sizeof(board))) board{};
+    const std::string compaction = "/proc/sys/vm/compact_unevictable_allowed";
+    shared.mailboxes_stay = module_keeps_pages() && (!exists(compaction) || read_number(compaction) == 0);
+    spread(0);
+    job workers{shared, plan{}.seed};
+    do
+        workers.play_round(0);
+    while (clock::now() < end);
+    require(!shared.failed, "a worker failed");
+    require(shared.total.bytes_checked > 0, "no byte was checked");
+    std::cout << "SKIP soak under memory pressure: needs a cgroup and swap of its own\n";
+    if (!shared.mailboxes_stay)
+        std::cout << "SKIP soak demands every mailbox: compaction may move one, or none is kept\n";
+}
+
 } // namespace
 
 } // namespace stress::soak
 
 int main() {
     try {
-        stress::soak::soak_run{}.run();
+        xpmem::test::in_guest() ? stress::soak::soak_run{}.run() : stress::soak::soak_on_node();
         std::cout << "PASS soak\n";
         return 0;
     } catch (const std::exception& error) {
