@@ -86,7 +86,8 @@ long compare(const call& asked, const arena& ours, const arena& theirs) {
 
 } // namespace
 
-TEST_CASE("random vectors over holes and protected pages get the system call's count, bytes and errno") {
+TEST_CASE("random vectors over holes and protected pages get the system call's count, bytes and errno",
+          "[differential][ptrace]") {
     const carried_bytes carried;
     load_preload();
     started_peer owner;
@@ -121,7 +122,8 @@ TEST_CASE("random vectors over holes and protected pages get the system call's c
     CHECK(events(last_event).empty());
 }
 
-TEST_CASE("bad flags, counts, lengths, pointers and pids get the system call's answer") {
+TEST_CASE("bad flags, counts, lengths, pointers and pids get the system call's answer",
+          "[differential][ptrace]") {
     load_preload();
     std::byte* const memory = map_filled(pages(2), 1);
     started_peer owner;
@@ -162,7 +164,7 @@ TEST_CASE("bad flags, counts, lengths, pointers and pids get the system call's a
     CHECK(errno == EDOM);
 }
 
-TEST_CASE("a call moves no more than the kernel's limit") {
+TEST_CASE("a call moves no more than the kernel's limit", "[differential][ptrace]") {
     load_preload();
     std::byte* const memory = map_filled(4_MiB, 1);
     started_peer owner;
