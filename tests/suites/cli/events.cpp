@@ -221,7 +221,7 @@ TEST_CASE("the epilog logs the events of its job, and of no other") {
     neighbour.run(get_signal);
     pid_t pid = 0;
     {
-        const job_cgroup job{"/slurm/job_7/step_0"};
+        const job_cgroup job{GENERATE(as<std::string>{}, "/slurm/job_7", job_cgroup_by_sluid) + "/step_0"};
         peer rank{alice};
         job.add({pid = rank.pid()});
         rank.run(get_signal);
@@ -229,7 +229,8 @@ TEST_CASE("the epilog logs the events of its job, and of no other") {
     const command_result result = run_epilog();
     CHECK(result.status == 0);
     CHECK_THAT(result.err, contains("sigbus " + std::to_string(pid) + ' ') && contains("must not free") &&
-                               !contains(' ' + std::to_string(neighbour.pid()) + " test-cli"));
+                               !contains(' ' + std::to_string(neighbour.pid()) + " test-cli") &&
+                               !contains("found no cgroup"));
 }
 
 } // namespace xpmem::test

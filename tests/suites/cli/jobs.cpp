@@ -71,6 +71,28 @@ TEST_CASE("a cgroup may be typed in any of its usual forms", "[slow]") {
     check_refusal({"list", "--cgroup", std::string(300, 'x')}, 3, "only the first 255 bytes");
 }
 
+TEST_CASE("a cgroup that matches nothing is named, and changes no exit code") {
+    const job_cgroup idle{"/slurm/job_1/step_0"};
+    for (const char* name : {"list", "totals", "stats", "status", "events"}) {
+        CAPTURE(name);
+        const command_result result =
+            xpmemctl({name, "--cgroup", "job_1", "--cgroup", "/job_1", "--cgroup", "/slurm/job_1"});
+        CHECK(result.status == 0);
+        CHECK(result.err ==
+              "xpmemctl: found no cgroup '/job_1': its job has ended, or it has another name\n");
+    }
+}
+
+TEST_CASE("a job that Slurm names by its SLUID is one job, and the epilog finds it busy") {
+    const job_cgroup batch{job_cgroup_by_sluid + "/step_batch/user/task_0"};
+    const job_cgroup step{job_cgroup_by_sluid + "/step_0/user/task_0"};
+    const sharing pair{alice};
+    batch.add({pair.owner.pid()});
+    step.add({pair.reader.pid()});
+    check_fields(row_with(json_from({"totals"})["groups"], "name", job_cgroup_by_sluid), {{"processes", 2}});
+    CHECK_THAT(run_epilog().err, contains("is not idle: XPMEM is used by 2 processes"));
+}
+
 TEST_CASE("a dead job's memory is shown with its holder, after its cgroup is gone") {
     const job_cgroup living{"/job_2/step_0"};
     sharing pair{alice};
@@ -89,6 +111,7 @@ TEST_CASE("a dead job's memory is shown with its holder, after its cgroup is gon
     check_fields(row_with(jobs, "name", "/job_2"), {{"kept", pages(4)}, {"regions", pages(8)}, {"left", 0}});
     const command_result held = xpmemctl({"status", "--cgroup", "/job_1", "--require-idle", "--wait", "0"});
     CHECK(held.status == 1);
+    CHECK_THAT(held.err, !contains("found no cgroup"));
     CHECK_THAT(held.err,
                contains(std::to_string(pair.reader.pid()) + " (test-cli, user 61001) holds what it left"));
 }

@@ -120,6 +120,7 @@ command_result run_epilog(const char* one_job_per_node) {
     staged("xpmemctl"); // For its PATH.
     return run_command({SOURCE_DIRECTORY "/packaging/slurm/xpmem-epilog"}, [=] {
         setenv("SLURM_JOB_ID", "7", 1);
+        setenv("SLURM_JOB_SLUID", job_sluid, 1);
         setenv("SLURM_JOB_UID", std::to_string(alice).c_str(), 1);
         setenv("SLURM_JOB_START_TIME", std::to_string(time(nullptr) - 600).c_str(), 1);
         setenv("ONE_JOB_PER_NODE", one_job_per_node, 1);

@@ -61,6 +61,10 @@ private:
     std::string hierarchy_;
 };
 
+/// Job 7's SLUID, and its cgroup under Slurm 26.05.3 (cgroup_p_step_create() and cgroup.conf(5)).
+constexpr const char* job_sluid = "sEKNKTV3WPV500";
+inline const std::string job_cgroup_by_sluid = std::string{"/system.slice/slurmstepd.scope/"} + job_sluid;
+
 /// Runs the shipped Slurm epilog for job 7.
 command_result run_epilog(const char* one_job_per_node = "no");
 

@@ -126,6 +126,7 @@ public:
             add_rows(output, events);
             output.show_rows();
             explain(events);
+            cgroups_.tell_unmatched();
             events = await_new();
         }
         add_rows(output, events);
@@ -134,6 +135,7 @@ public:
             lost += loss.count;
         output.finish({{"lost", cell::number(lost)}});
         explain(events);
+        cgroups_.tell_unmatched();
         return exit_ok;
     }
 

@@ -197,6 +197,7 @@ public:
         });
         sums.move_to(output);
         output.finish();
+        cgroups_.tell_unmatched();
         return exit_ok;
     }
 

@@ -71,6 +71,7 @@ public:
         for (const group_row& row : groups)
             output.add(group_columns, row);
         output.finish();
+        cgroups_.tell_unmatched();
         return exit_ok;
     }
 

@@ -95,6 +95,7 @@ usage usage_of(const device& node, const cgroup_filter& cgroups) {
     usage sum = usage_by(node, [&](const xpmem_ioc_process&, std::string_view cgroup) {
         return cgroups.passes(cgroup) ? std::optional<std::string>{""} : std::nullopt;
     })[""];
+    cgroups.tell_unmatched();
     for (const xpmem_ioc_process& process : sum.processes) {
         try {
             const counter_values own = process.pid != 0 ? node.counters(process.pid) : counter_values{};

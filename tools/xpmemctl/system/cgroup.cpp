@@ -2,6 +2,7 @@
 #include "system/cgroup.hpp"
 
 #include "base/arguments.hpp"
+#include "base/posix.hpp"
 #include "base/text.hpp"
 
 #include <xpmem_ioctl.h>
@@ -70,22 +71,51 @@ void cgroup_filter::add(const std::string& path) {
     if (normal.size() >= XPMEM_IOC_CGROUP_SIZE)
         throw usage_error{"the module keeps only the first " + std::to_string(XPMEM_IOC_CGROUP_SIZE - 1) +
                           " bytes of a cgroup's path; name one above " + in_quotes(path)};
-    (cgroup.starts_with('/') ? anchored_ : at_any_depth_).push_back(normal);
-    typed_.push_back(path);
+    wanted_.push_back({path, normal, cgroup.starts_with('/')});
+}
+
+bool cgroup_filter::wanted::matches(std::string_view cgroup) const {
+    const std::string whole = std::string{cgroup} + '/';
+    return is_anchored ? whole.starts_with(path) : contains(whole, path);
+}
+
+bool cgroup_filter::wanted::exists_below(const std::string& directory) const {
+    if (path_exists(directory + path))
+        return true;
+    if (is_anchored)
+        return false;
+    std::error_code ignored; // Cgroups come and go during the search.
+    for (std::filesystem::directory_iterator entry{directory, ignored}, end; entry != end;
+         entry.increment(ignored))
+        if (entry->is_directory(ignored) && exists_below(entry->path()))
+            return true;
+    return false;
 }
 
 bool cgroup_filter::passes(std::string_view cgroup) const {
-    if (empty() || cgroup.empty())
-        return empty();
-    const std::string path = std::string{cgroup} + '/';
-    return std::any_of(anchored_.begin(), anchored_.end(),
-                       [&](const std::string& wanted) { return path.starts_with(wanted); }) ||
-           std::any_of(at_any_depth_.begin(), at_any_depth_.end(),
-                       [&](const std::string& wanted) { return contains(path, wanted); });
+    bool passed = empty();
+    for (const wanted& each : wanted_)
+        if (!cgroup.empty() && each.matches(cgroup))
+            passed = each.is_accounted_for = true;
+    return passed;
 }
 
 std::string cgroup_filter::text() const {
-    return printable(joined(typed_, ","));
+    std::vector<std::string> typed;
+    for (const wanted& each : wanted_)
+        typed.push_back(each.typed);
+    return printable(joined(typed, ","));
+}
+
+void cgroup_filter::tell_unmatched() const {
+    for (const wanted& each : wanted_) {
+        if (std::exchange(each.is_accounted_for, true))
+            continue;
+        const std::vector<cgroup_mount> mounts = cgroup_mounts();
+        if (std::none_of(mounts.begin(), mounts.end(),
+                         [&](const cgroup_mount& mount) { return each.exists_below(mount.directory); }))
+            tell("found no cgroup " + in_quotes(each.typed) + ": its job has ended, or it has another name");
+    }
 }
 
 } // namespace xpmemctl

@@ -25,15 +25,27 @@ public:
 
     // Whether the cgroup is one of those given, or below one.
     [[nodiscard]] bool passes(std::string_view cgroup) const;
-    [[nodiscard]] bool empty() const { return typed_.empty(); }
+    [[nodiscard]] bool empty() const { return wanted_.empty(); }
     [[nodiscard]] std::string text() const;
 
+    // Says, once, which of those given match neither a cgroup that has passed nor one that exists. That is
+    // no error, because the cgroup of a job that has ended is gone.
+    void tell_unmatched() const;
+
 private:
+    struct wanted {
+        std::string typed;
+        std::string path; // Starts and ends with '/'.
+        bool is_anchored;
+        mutable bool is_accounted_for = false;
+
+        [[nodiscard]] bool matches(std::string_view cgroup) const;
+        [[nodiscard]] bool exists_below(const std::string& directory) const;
+    };
+
     void add(const std::string& path);
 
-    std::vector<std::string> typed_;
-    std::vector<std::string> anchored_; // Each starts and ends with '/'.
-    std::vector<std::string> at_any_depth_;
+    std::vector<wanted> wanted_;
 };
 
 } // namespace xpmemctl
