@@ -23,7 +23,8 @@ may be repeated. Without a command, it runs *status*.
 
 *--cgroup* _path_ includes the cgroups below that one, and may be repeated. The
 _path_ may be a directory under _/sys/fs/cgroup_. Without a leading slash, as in
-*job\_7*, it matches at any depth.
+*job\_7*, it matches at any depth. From Slurm 26.05, name a job by its
+*SLURM_JOB_SLUID*. A _path_ that matches no cgroup is named on standard error.
 
 # COMMANDS
 
@@ -181,9 +182,11 @@ processes that hold it.
 
 ## sweep [_directory_]
 
-Finds the files that dead jobs left in _/dev/shm_. *--help* lists the names that
-it knows, and _/etc/xpmem/sweep-patterns_ adds a pattern on each line. It says
-how many other unused files it passed over. It works without the module.
+Finds the files that dead jobs left in _/dev/shm_. *--help* lists the exact
+shapes of the names that it knows, and _/etc/xpmem/sweep-patterns_ adds a
+*glob*(7) pattern on each line. It counts the other files, and never opens them.
+It works without the module, and is needless where Slurm's *job_container/tmpfs*
+gives each job its own _/dev/shm_.
 
 It never removes a file that any process has open or mapped, in any namespace,
 nor anything but a regular file. It follows no link among the files, and enters
@@ -200,7 +203,8 @@ That misses a read-only descriptor that is in transit or held by the kernel.
 	Only report, even with *--delete*.
 
 *-a*, *--all*
-	Take every unused file, whatever its name.
+	Take every unused file, whatever its name. Even a report then holds a lease
+	on each file for a moment, during which an attempt to open it waits.
 
 *--ended*
 	Take what ended jobs left, and spare what may be a running job's, at any

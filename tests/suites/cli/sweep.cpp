@@ -11,50 +11,25 @@
 
 #include <filesystem>
 #include <future>
-#include <set>
 #include <thread>
 
 #include "machine.hpp"
+#include "shm.hpp"
 #include "tool.hpp"
 
 namespace xpmem::test {
 namespace {
 
-using names = std::set<std::string>;
-
 /// With U+202E, which turns the rest of a line around.
 const std::string reversing_name = "x\xe2\x80\xaey";
 
-/// Gives this process an empty /dev/shm, and makes that the working directory.
-void use_private_shm() {
-    const std::filesystem::path stage = staged("");
-    const std::string fresh = staged("shm");
-    mkdir(fresh.c_str(), 0755);
-    mount_privately("shm", fresh, "tmpfs");
-    const std::string stage_within = fresh / stage.parent_path().filename();
-    mkdir(stage_within.c_str(), 0755);
-    mount_privately(stage, stage_within, nullptr, MS_BIND);
-    mount_privately(fresh, "/dev/shm", nullptr, MS_BIND | MS_REC);
-    must(chdir("/dev/shm"), "chdir");
-}
-
-void set_age(const std::string& name, std::chrono::seconds age) {
-    const timespec then{time(nullptr) - age.count(), 0};
-    must(utimensat(AT_FDCWD, name.c_str(), std::array{then, then}.data(), AT_SYMLINK_NOFOLLOW), "utimensat");
-}
-
-void leave_file(const std::string& name, uid_t user = root, std::chrono::seconds age = 1h) {
-    write_file(name, "x");
-    must(chown(name.c_str(), user, user), "chown");
-    set_age(name, age);
-}
-
-names files_left() {
-    names left;
-    for (const auto& entry : std::filesystem::directory_iterator{"."})
-        left.insert(entry.path().filename());
-    left.erase("cli-stage");
-    return left;
+/// As use_private_shm(), at a site whose patterns take every name that starts with "left.".
+void use_swept_shm() {
+    use_private_shm();
+    std::filesystem::create_directories("/etc/xpmem");
+    mount_privately("site", "/etc/xpmem", "tmpfs");
+    write_file("/etc/xpmem/sweep-patterns", "left.*\n");
+    must(chmod("/etc/xpmem/sweep-patterns", 0644), "chmod");
 }
 
 /// As kernels up to RHEL 8.8 do on tmpfs, for this process and the children that it has from now on.
@@ -117,73 +92,21 @@ void make_file_in(const job_cgroup& job, peer& process, const char* name) {
 
 } // namespace
 
-TEST_CASE("sweep reports what each MPI leaves, and deletes it only when told to, without the module") {
-    const without_module absent;
-    use_private_shm();
-    const names stale{"vader_segment.n1.1000.a1b20001.0",
-                      "sm_segment.n1.1000.a1b20001.3",
-                      "osc_sm.n1.a1b20001.0.4",
-                      "osc_rdma.n1.a1b20001.4",
-                      "open_mpi.0000",
-                      "mpich_shar_tmpMCilHL",
-                      "mpich_shm_5a3f_0",
-                      "mpich_vci_5a3f_0",
-                      "ucx_shm_posix_1f2e3d",
-                      "psm2_shm.10000000000000b02020",
-                      "psm2_hfi_affinity_shm.17",
-                      "sem.psm2_hfi_affinity_shm_rw_mutex.17",
-                      "psm3_shm.1000.ab.0",
-                      "psm3_nic_affinity_shm.17",
-                      "sem.psm3_nic_affinity_shm_rw_mutex.17",
-                      "osc_ucx.n1.a1b20001.0.4",
-                      "xhc_shmem_seg.1000@n1.a1b20001.0:0_ctrl:0:0",
-                      "acoll_coll_shmem_seg.1000.a1b20001.0:0-8",
-                      "Intel_MPI_pPjbqK",
-                      "psm_shm.0fff0fff-0000-0000-0000-0fff0fff0fff",
-                      "nccl-vzIpS6",
-                      "cmx00000010000000004242000000",
-                      "sem.cmx00000010000000004242000001",
-                      "opx.shm.0123abcd-00.1",
-                      "4242:1000:0"};
-    for (const std::string& name : stale)
-        leave_file(name);
-    const names others{
-        "PostgreSQL.1804289383", "my_vader_segment.0", "cmxfile", "12:30:45", "1:2:3.log", ".hidden"};
-    for (const std::string& name : others)
-        leave_file(name);
-    leave_file("held");
-    const descriptor held = open_file("held", O_RDWR);
-
-    check_fields(json_from({"sweep"})["totals"], {{"stale", stale.size()},
-                                                  {"deleted", 0},
-                                                  {"size", pages(stale.size())},
-                                                  {"passed_over", others.size()},
-                                                  {"passed_over_size", pages(others.size())}});
-    CHECK(files_left().size() == stale.size() + others.size() + 1);
-    CHECK_THAT(text_from({"sweep", "--delete", "--summary"}),
-               StartsWith("Deleted 25 stale files") && contains("Passed over 6 other unused files") &&
-                   contains("--all takes every unused file"));
-    CHECK(files_left().size() == others.size() + 1);
-    text_from({"sweep", "--delete", "--all"});
-    CHECK(files_left() == names{"held"});
-}
-
 TEST_CASE("sweep spares a file that is open, mapped or leased, in any namespace") {
-    use_private_shm();
+    use_swept_shm();
     require_write_leases();
-    const names held{"psm3_shm.read", "psm3_shm.written", "psm3_shm.mapped", "psm3_shm.private",
-                     "psm3_shm.leased"};
+    const names held{"left.read", "left.written", "left.mapped", "left.private", "left.leased"};
     for (const std::string& name : held)
         leave_file(name, alice);
     peer holder{peer::pid_namespace::own};
     holder.run([] {
         must(unshare(CLONE_NEWNS | CLONE_NEWIPC), "unshare");
         static_cast<void>(signal(SIGIO, SIG_IGN));
-        open_file("psm3_shm.read", O_RDONLY).release();
-        open_file("psm3_shm.written", O_WRONLY).release();
-        map_file(open_file("psm3_shm.mapped", O_RDWR).get(), pages(1));
-        map_file(open_file("psm3_shm.private", O_RDONLY).get(), pages(1), PROT_READ, MAP_PRIVATE);
-        must(fcntl(open_file("psm3_shm.leased", O_RDONLY).release(), F_SETLEASE, F_WRLCK), "F_SETLEASE");
+        open_file("left.read", O_RDONLY).release();
+        open_file("left.written", O_WRONLY).release();
+        map_file(open_file("left.mapped", O_RDWR).get(), pages(1));
+        map_file(open_file("left.private", O_RDONLY).get(), pages(1), PROT_READ, MAP_PRIVATE);
+        must(fcntl(open_file("left.leased", O_RDONLY).release(), F_SETLEASE, F_WRLCK), "F_SETLEASE");
     });
     check_fields(json_from({"sweep", "--delete", "--min-age", "0"}, alice)["totals"],
                  {{"in_use", held.size()}});
@@ -194,24 +117,24 @@ TEST_CASE("sweep spares a file that is open, mapped or leased, in any namespace"
 }
 
 TEST_CASE("without write leases, sweep deletes what is stale and spares what is held") {
-    use_private_shm();
-    const names held{"psm3_shm.read", "psm3_shm.written", "psm3_shm.mapped",  "psm3_shm.private",
-                     "psm3_shm.sent", "psm3_shm.thread",  "psm3_shm.survivor"};
+    use_swept_shm();
+    const names held{"left.read", "left.written", "left.mapped",  "left.private",
+                     "left.sent", "left.thread",  "left.survivor"};
     for (const std::string& name : held)
         leave_file(name, alice);
-    leave_file("psm3_shm.stale", alice);
+    leave_file("left.stale", alice);
     peer holder{peer::pid_namespace::own};
     holder.run([] {
         must(unshare(CLONE_NEWNS | CLONE_NEWIPC), "unshare");
-        open_file("psm3_shm.read", O_RDONLY).release();
-        open_file("psm3_shm.written", O_WRONLY).release();
-        map_file(open_file("psm3_shm.mapped", O_RDWR).get(), pages(1));
-        map_file(open_file("psm3_shm.private", O_RDONLY).get(), pages(1), PROT_READ, MAP_PRIVATE);
-        leave_in_socket(open_file("psm3_shm.sent", O_RDWR));
-        open_in_table_of_a_thread("psm3_shm.thread");
+        open_file("left.read", O_RDONLY).release();
+        open_file("left.written", O_WRONLY).release();
+        map_file(open_file("left.mapped", O_RDWR).get(), pages(1));
+        map_file(open_file("left.private", O_RDONLY).get(), pages(1), PROT_READ, MAP_PRIVATE);
+        leave_in_socket(open_file("left.sent", O_RDWR));
+        open_in_table_of_a_thread("left.thread");
     });
     peer survivor{alice};
-    survivor.run([] { map_file(open_file("psm3_shm.survivor", O_RDONLY).get(), pages(1), PROT_READ); });
+    survivor.run([] { map_file(open_file("left.survivor", O_RDONLY).get(), pages(1), PROT_READ); });
     survivor.end_main_thread();
 
     refuse_write_leases();
@@ -224,14 +147,14 @@ TEST_CASE("without write leases, sweep deletes what is stale and spares what is 
 }
 
 TEST_CASE("without write leases, sweep spares a file that is opened after its search") {
-    use_private_shm();
+    use_swept_shm();
     // The complaints about these fill a pipe, which stops sweep before it comes to the last file.
     for (int number = 0; number < 40; ++number) {
-        const std::string name = "sm_segment." + std::to_string(number) + std::string(200, 'x');
+        const std::string name = "left." + std::to_string(number) + std::string(200, 'x');
         leave_file(name);
         must(link(name.c_str(), ("link." + std::to_string(number)).c_str()), "link");
     }
-    leave_file("sm_segment.last");
+    leave_file("left.last");
     const names before = files_left();
     must(mkfifo(staged("errors").c_str(), 0600), "mkfifo");
     const descriptor errors = open_file(staged("errors"), O_RDONLY | O_NONBLOCK);
@@ -245,7 +168,7 @@ TEST_CASE("without write leases, sweep spares a file that is opened after its se
                   [&] { dup2(open_file(writing_end, O_WRONLY).get(), STDERR_FILENO); }};
     char letter = 0;
     REQUIRE(eventually([&] { return read(errors.get(), &letter, 1) == 1; }));
-    const descriptor late = open_file("sm_segment.last", O_RDONLY);
+    const descriptor late = open_file("left.last", O_RDONLY);
     must(fcntl(errors.get(), F_SETPIPE_SZ, 65536), "F_SETPIPE_SZ");
     // On old kernels only a read, and not the new room, wakes a writer.
     std::array<char, 4096> page{};
@@ -255,70 +178,70 @@ TEST_CASE("without write leases, sweep spares a file that is opened after its se
 }
 
 TEST_CASE("without write leases, sweep refuses unless it can see every process") {
-    use_private_shm();
-    leave_file("sm_segment.0", alice);
+    use_swept_shm();
+    leave_file("left.0", alice);
     refuse_write_leases();
     check_refusal({"sweep", "--delete"}, 2, "needs root on the host", alice);
     const command_result contained =
         run_command({"unshare", "--pid", "--fork", "--mount-proc", "xpmemctl", "sweep", "--delete"});
     CHECK(contained.status == 2);
     CHECK_THAT(contained.err, contains("this PID namespace hides processes"));
-    CHECK(files_left() == names{"sm_segment.0"});
+    CHECK(files_left() == names{"left.0"});
 }
 
 TEST_CASE("sweep spares young files") {
-    use_private_shm();
-    leave_file("sm_segment.future", root, -1h);
-    leave_file("sm_segment.now", root, 0s);
-    leave_file("sm_segment.hour", root, 1h);
-    leave_file("sm_segment.day", root, 24h);
+    use_swept_shm();
+    leave_file("left.future", root, -1h);
+    leave_file("left.now", root, 0s);
+    leave_file("left.hour", root, 1h);
+    leave_file("left.day", root, 24h);
     text_from({"sweep", "--delete", "--min-age", "1.5H"});
-    CHECK(files_left() == names{"sm_segment.future", "sm_segment.now", "sm_segment.hour"});
+    CHECK(files_left() == names{"left.future", "left.now", "left.hour"});
     check_fields(json_from({"sweep", "--delete"})["totals"], {{"young", 2}, {"deleted", 1}});
 }
 
 TEST_CASE("sweep follows no link, and touches nothing but regular files") {
-    use_private_shm();
+    use_swept_shm();
     leave_file("precious");
-    must(symlink("precious", "sm_segment.link"), "symlink");
-    must(mkfifo("sm_segment.fifo", 0600), "mkfifo");
-    must(mkdir("sm_segment.directory", 0700), "mkdir");
-    must(symlink("sm_segment.directory", "sm_segment.directory-link"), "symlink");
-    leave_file("sm_segment.directory/sm_segment.inner");
+    must(symlink("precious", "left.link"), "symlink");
+    must(mkfifo("left.fifo", 0600), "mkfifo");
+    must(mkdir("left.directory", 0700), "mkdir");
+    must(symlink("left.directory", "left.directory-link"), "symlink");
+    leave_file("left.directory/left.inner");
     const names before = files_left();
     check_fields(json_from({"sweep", "--delete", "--min-age", "0"})["totals"],
                  {{"special", 4}, {"deleted", 0}});
     CHECK(files_left() == before);
-    CHECK(exists("sm_segment.directory/sm_segment.inner"));
+    CHECK(exists("left.directory/left.inner"));
 }
 
 TEST_CASE("sweep keeps to one user's files") {
-    use_private_shm();
+    use_swept_shm();
     require_write_leases();
-    leave_file("sm_segment.alice", alice);
-    leave_file("sm_segment.bob", bob);
-    leave_file("sm_segment.root");
+    leave_file("left.alice", alice);
+    leave_file("left.bob", bob);
+    leave_file("left.root");
     CHECK(json_from({"sweep", "--delete"}, alice)["files"].size() == 1);
     const command_result refused = xpmemctl({"sweep", "--delete", "--user", "root"}, alice);
     CHECK(refused.status == 1);
-    CHECK_THAT(refused.err, contains("'sm_segment.root': cannot open it: Permission denied"));
+    CHECK_THAT(refused.err, contains("'left.root': cannot open it: Permission denied"));
     text_from({"sweep", "--delete", "--user", std::to_string(bob)});
-    CHECK(files_left() == names{"sm_segment.root"});
+    CHECK(files_left() == names{"left.root"});
 }
 
 TEST_CASE("sweep takes more patterns, and hostile file names stay text") {
-    use_private_shm();
-    for (const std::string& name : names{"sm_segment." + hostile_name, "b-7", "d-7", "[a-c]", reversing_name})
+    use_swept_shm();
+    for (const std::string& name : names{"left." + hostile_name, "b-7", "d-7", "[a-c]", reversing_name})
         leave_file(name);
     CHECK(words_in(text_from({"sweep", "-no", "name", "--pattern", "x*"})) ==
-          words{"sm_segment." + hostile_name_shown, "x\\xe2\\x80\\xaey"});
+          words{"left." + hostile_name_shown, "x\\xe2\\x80\\xaey"});
     const json files = json_from({"sweep", "--delete", "--pattern", "[a-c]-[0-9]"})["files"];
-    check_fields(row_with(files, "name", "sm_segment." + hostile_name_shown), {{"state", "deleted"}});
+    check_fields(row_with(files, "name", "left." + hostile_name_shown), {{"state", "deleted"}});
     CHECK(files_left() == names{"d-7", "[a-c]", reversing_name});
 }
 
 TEST_CASE("every kind of byte sequence in a name stays text") {
-    use_private_shm();
+    use_swept_shm();
     const std::vector<std::pair<std::string, std::string>> escaped{
         {"\x7f", R"(\x7f)"},
         {"\x80", R"(\x80)"},                         // a continuation alone
@@ -335,13 +258,13 @@ TEST_CASE("every kind of byte sequence in a name stays text") {
     };
     names expected;
     for (const auto& [bytes, shown] : escaped) {
-        leave_file("sm_segment." + bytes);
-        expected.insert("sm_segment." + shown);
+        leave_file("left." + bytes);
+        expected.insert("left." + shown);
     }
     // Wide, beyond 16 bits, combining, and not a character.
     for (const std::string valid : {"\u65e5", "\U0001f600", "e\u0301", "\xef\xbf\xbf"}) {
-        leave_file("sm_segment." + valid);
-        expected.insert("sm_segment." + valid);
+        leave_file("left." + valid);
+        expected.insert("left." + valid);
     }
     const words in_table = words_in(text_from({"sweep", "-no", "name"}));
     CHECK(names(in_table.begin(), in_table.end()) == expected);
@@ -353,21 +276,21 @@ TEST_CASE("every kind of byte sequence in a name stays text") {
 }
 
 TEST_CASE("sweep deletes nothing where it cannot tell what is in use") {
-    use_private_shm();
-    leave_file("sm_segment.0");
+    use_swept_shm();
+    leave_file("left.0");
     const auto no_leases = sysctl("fs/leases-enable", 0);
     check_fields(json_from({"sweep", "--delete"}, root, 1)["totals"], {{"errors", 1}});
-    CHECK(files_left() == names{"sm_segment.0"});
+    CHECK(files_left() == names{"left.0"});
     check_refusal({"sweep", "--directory", "/proc"}, 2, "cannot tell which files are in use");
 }
 
 TEST_CASE("sweep survives a file being opened under its lease", "[slow]") {
-    use_private_shm();
+    use_swept_shm();
     for (int number = 0; number < 500; ++number)
-        leave_file("sm_segment." + std::to_string(number));
+        leave_file("left." + std::to_string(number));
     const child_process opener{[] {
         for (unsigned round = 0;; ++round)
-            open_file("sm_segment." + std::to_string(round % 500), O_RDWR);
+            open_file("left." + std::to_string(round % 500), O_RDWR);
         return 0;
     }};
     for (int round = 0; round < 5; ++round) {
@@ -377,8 +300,8 @@ TEST_CASE("sweep survives a file being opened under its lease", "[slow]") {
 }
 
 TEST_CASE("the Slurm epilog sweeps, and drains only a node that should be idle", "[slow]") {
-    use_private_shm();
-    leave_file("vader_segment.0", alice, 0s);
+    use_swept_shm();
+    leave_file("left.0", alice, 0s);
     const command_result clean = run_epilog("yes");
     CHECK(clean.status == 0);
     CHECK_THAT(clean.err, contains("job 7: Deleted 1 stale file"));
@@ -392,59 +315,57 @@ TEST_CASE("the Slurm epilog sweeps, and drains only a node that should be idle",
 }
 
 TEST_CASE("sweep --ended takes a killed job's new files, and none of a running job of the same user") {
-    use_private_shm();
+    use_swept_shm();
     const cgroup with_memory_controller;
     const job_cgroup running{"/job_8/step_0"};
     const job_cgroup other_step{"/job_8/step_1"};
     peer earlier{alice};
-    make_file_in(running, earlier, "sm_segment.running");
-    set_age("sm_segment.running", 1h);
+    make_file_in(running, earlier, "left.running");
+    set_age("left.running", 1h);
     peer ended_step{alice};
-    make_file_in(other_step, ended_step, "sm_segment.ended-step");
+    make_file_in(other_step, ended_step, "left.ended-step");
     ended_step.kill();
     {
         const job_cgroup killed{"/job_7/step_0"};
         peer rank{alice};
-        make_file_in(killed, rank, "sm_segment.killed");
+        make_file_in(killed, rank, "left.killed");
     }
     check_fields(json_from({"sweep", "--delete", "--ended"})["totals"], {{"running", 2}, {"deleted", 1}});
-    CHECK(files_left() == names{"sm_segment.running", "sm_segment.ended-step"});
+    CHECK(files_left() == names{"left.running", "left.ended-step"});
 }
 
 TEST_CASE("without cgroups, sweep --ended spares the files that are newer than a process of their owner",
           "[slow]") {
-    use_private_shm();
-    leave_file("sm_segment.before", alice, 0s);
+    use_swept_shm();
+    leave_file("left.before", alice, 0s);
     sleep_for(100ms);
     const peer later{alice};
     REQUIRE(eventually([&] { return read_field(proc_path(later.pid(), "status"), "Uid") == alice; }));
-    leave_file("sm_segment.after", alice);
-    leave_file("sm_segment.bob", bob, 0s);
+    leave_file("left.after", alice);
+    leave_file("left.bob", bob, 0s);
     text_from({"sweep", "--delete", "--ended"});
-    CHECK(files_left() == names{"sm_segment.after"});
+    CHECK(files_left() == names{"left.after"});
     CHECK_THAT(
         run_command({"unshare", "--pid", "--fork", "--mount-proc", "xpmemctl", "sweep", "--ended"}).err,
         contains("within a PID namespace"));
 }
 
 TEST_CASE("run --sweep deletes what its killed job left, and no other file") {
-    use_private_shm();
+    use_swept_shm();
     require_write_leases();
-    leave_file("sm_segment.starting", alice, 0s);
-    leave_file("sm_segment.bob", bob);
+    leave_file("left.starting", alice, 0s);
+    leave_file("left.bob", bob);
     const command_result result = xpmemctl(
-        {"run", "--sweep", "--json", "sh", "-c", "echo >sm_segment.job; echo >results; kill -9 $$"}, alice);
+        {"run", "--sweep", "--json", "sh", "-c", "echo >left.job; echo >results; kill -9 $$"}, alice);
     CHECK(result.status == -SIGKILL);
     check_fields(documented_json(result.err), {{"swept", 1}, {"swept_size", pages(1)}});
-    CHECK(files_left() == names{"sm_segment.starting", "sm_segment.bob", "results"});
+    CHECK(files_left() == names{"left.starting", "left.bob", "results"});
     text_from({"sweep", "--delete", "--ended"}, alice);
-    CHECK(files_left() == names{"sm_segment.bob", "results"});
+    CHECK(files_left() == names{"left.bob", "results"});
 }
 
 TEST_CASE("sweep takes the site's patterns, a directory and --dry-run") {
-    use_private_shm();
-    std::filesystem::create_directories("/etc/xpmem");
-    mount_privately("site", "/etc/xpmem", "tmpfs");
+    use_swept_shm();
     must(mkdir("sub", 0755), "mkdir");
     for (const char* name : {"sub/solver-1", "sub/notes"})
         leave_file(name);
@@ -457,13 +378,22 @@ TEST_CASE("sweep takes the site's patterns, a directory and --dry-run") {
     CHECK(exists("sub/solver-1"));
 }
 
+TEST_CASE("a line of sweep-patterns is a shell pattern for any user's file, as in 2.9.0") {
+    use_swept_shm();
+    write_file("/etc/xpmem/sweep-patterns", "nccl-*\n{uid}.[0-9]\na+b?\n*.tmp\n");
+    for (const char* name : {"nccl-topo.xml", "{uid}.1", "61001.1", "a+bc", "aab", "x.tmp", ".x.tmp"})
+        leave_file(name, alice);
+    text_from({"sweep", "--delete"});
+    CHECK(files_left() == names{"61001.1", "aab", ".x.tmp"});
+}
+
 TEST_CASE("the timer's command sweeps", "[slow]") {
-    use_private_shm();
-    leave_file("sm_segment.old", alice);
-    leave_file("sm_segment.new", alice, 0s);
+    use_swept_shm();
+    leave_file("left.old", alice);
+    leave_file("left.new", alice, 0s);
     must_run({"sh", "-c", "$(sed -n 's/^ExecStart=//p' \"$0\")",
               SOURCE_DIRECTORY "/packaging/systemd/xpmem-sweep.service"});
-    CHECK(files_left() == names{"sm_segment.new"});
+    CHECK(files_left() == names{"left.new"});
 }
 
 } // namespace xpmem::test

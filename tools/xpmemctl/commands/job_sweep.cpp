@@ -45,13 +45,12 @@ void job_sweep::sweep_into(swept_files& swept) const {
     shm_directory directory{default_shm_directory, {}};
     const std::vector<std::string> names = directory.names();
     const running_jobs others{has_communication_library};
-    directory.spare_files_of(others);
     for (const std::string& name : names) {
-        std::optional<shm_file> file = known_.match(name) ? directory.find(name) : std::nullopt;
-        if (!file || file->status.st_uid != geteuid())
+        std::optional<shm_file> file = directory.find(name);
+        if (!file || file->status.st_uid != geteuid() || !known_.match(name, file->status))
             continue;
         const bool is_new = !std::binary_search(earlier_.begin(), earlier_.end(), name);
-        if ((!is_new && age_of(*file) < default_least_age) || !directory.sweep(*file, true))
+        if ((!is_new && age_of(*file) < default_least_age) || !directory.sweep(*file, true, &others))
             continue;
         if (file->state == file_state::error)
             tell(in_quotes(name) + ": " + file->error);

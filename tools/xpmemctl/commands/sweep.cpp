@@ -3,6 +3,7 @@
 #include "output/table.hpp"
 #include "system/leftovers.hpp"
 #include "system/shm_directory.hpp"
+#include "system/stack.hpp"
 
 #include <fmt/format.h>
 
@@ -59,10 +60,9 @@ public:
             memory_ += memory_of(file);
     }
 
-    // A file whose name is not known.
+    // A file whose name is not known. Only a lease would tell if it is in use, and could stall its owner.
     void pass_over(const shm_file& file) {
-        if (file.state == file_state::stale || file.state == file_state::young ||
-            file.state == file_state::running) {
+        if (S_ISREG(file.status.st_mode)) {
             ++passed_over_;
             passed_over_memory_ += memory_of(file);
         }
@@ -93,7 +93,7 @@ public:
         text += count(file_state::stale) > 0 ? ". --delete removes the stale ones." : ".";
         if (!takes_all)
             text += fmt::format(" Passed over {} ({}); --all takes every unused file.",
-                                counted(passed_over_, "other unused file"),
+                                counted(passed_over_, "other file"),
                                 cell::size(passed_over_memory_).text(exact_sizes));
         return text + '\n';
     }
@@ -136,19 +136,21 @@ public:
                                 least_age_.value_or(ended_ ? duration{} : default_least_age)};
         const std::vector<std::string> names = directory.names();
         std::optional<running_jobs> running;
-        if (ended_)
-            directory.spare_files_of(running.emplace());
         table output{format_, "files", "state,user,size,age,name"};
         sweep_totals totals;
         for (const std::string& name : names) {
-            const bool taken = takes_all_ || known.match(name);
             std::optional<shm_file> file = directory.find(name);
-            if (!file || !users_.passes(file->status.st_uid) || !directory.sweep(*file, taken && deleting_))
+            if (!file || !users_.passes(file->status.st_uid))
                 continue;
-            if (!taken) {
+            if (!takes_all_ && !known.match(name, file->status)) {
                 totals.pass_over(*file);
                 continue;
             }
+            const bool asks_jobs = ended_ || may_await_a_reader(name);
+            if (asks_jobs && !running)
+                running.emplace(ended_ ? nullptr : has_communication_library);
+            if (!directory.sweep(*file, deleting_, asks_jobs ? &*running : nullptr))
+                continue;
             totals.add(*file);
             if (!summary_)
                 output.add(file_columns, *file);

@@ -84,9 +84,10 @@ std::optional<shm_file> shm_directory::find(const std::string& name) const {
     return std::nullopt;
 }
 
-bool shm_directory::sweep(shm_file& file, bool may_delete) {
+bool shm_directory::sweep(shm_file& file, bool may_delete, const running_jobs* running) {
     try {
-        file.state = S_ISREG(file.status.st_mode) ? state_under_lease(file, may_delete) : file_state::special;
+        file.state =
+            S_ISREG(file.status.st_mode) ? state_under_lease(file, may_delete, running) : file_state::special;
     } catch (const std::system_error& error) {
         if (error.code() == std::errc::no_such_file_or_directory)
             return false;
@@ -99,7 +100,7 @@ bool shm_directory::sweep(shm_file& file, bool may_delete) {
 
 // The kernel refuses a write lease while anyone, in any namespace, has the file open or mapped. It refuses
 // a read lease only for those who opened it to write, so then readers_ has to find the others.
-file_state shm_directory::state_under_lease(shm_file& file, bool may_delete) {
+file_state shm_directory::state_under_lease(shm_file& file, bool may_delete, const running_jobs* running) {
     if (readers_ && readers_->may_hold(file.name, file.status))
         return file_state::in_use;
     const int lease = readers_ ? F_RDLCK : F_WRLCK;
@@ -119,7 +120,7 @@ file_state shm_directory::state_under_lease(shm_file& file, bool may_delete) {
     file.status = opened;
     if (age_of(file) < least_age_)
         return file_state::young;
-    if (running_ != nullptr && running_->may_own(leased, opened))
+    if (running != nullptr && running->may_own(leased, opened))
         return file_state::running;
     if (fcntl(leased.get(), F_GETLEASE) != lease)
         return file_state::in_use; // Someone is waiting to open it.

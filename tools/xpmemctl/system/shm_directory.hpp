@@ -36,17 +36,14 @@ public:
     [[nodiscard]] std::vector<std::string> names() const { return names_in(directory_); }
     [[nodiscard]] std::optional<shm_file> find(const std::string& name) const;
 
-    void spare_files_of(const running_jobs& jobs) { running_ = &jobs; }
-
-    // Sets the file's state. Returns false if it has vanished.
-    bool sweep(shm_file& file, bool may_delete);
+    // Sets the file's state, and spares it if one of those jobs may own it. Returns false if it has vanished.
+    bool sweep(shm_file& file, bool may_delete, const running_jobs* running);
 
 private:
-    [[nodiscard]] file_state state_under_lease(shm_file& file, bool may_delete);
+    [[nodiscard]] file_state state_under_lease(shm_file& file, bool may_delete, const running_jobs* running);
 
     descriptor directory_;
     std::chrono::duration<double> least_age_;
-    const running_jobs* running_ = nullptr;
     std::optional<readers> readers_; // Only where the kernel grants no write lease.
 };
 

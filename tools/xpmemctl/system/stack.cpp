@@ -200,8 +200,8 @@ std::vector<stack> stacks_of(client examined) {
 
 bool has_communication_library(pid_t pid) {
     const std::string maps = read_file(fmt::format("/proc/{}/maps", pid)).value_or("");
-    const word_list libraries{"/libmpi",       "/libopen-pal", "/libuct.so",
-                              "/libfabric.so", "/libpsm",      "/libnccl"};
+    const word_list libraries{"/libmpi", "/libopen-pal", "/libuct.so", "/libfabric.so",
+                              "/libpsm", "/libnccl",     "/libtorch"};
     return std::any_of(libraries.begin(), libraries.end(),
                        [&](std::string_view name) { return contains(maps, name); });
 }
