@@ -128,7 +128,7 @@ TEARDOWN_ROUNDS ?= 2
 .PHONY: openmpi4 check-openmpi4 check-openmpi4-teardown
 
 openmpi4: configure-tests
-	$(compile) --target xpmem xpmemctl mpi-buffers mpi-collectives mpi-finalize mpi-teardown refuse-cma
+	$(compile) --target xpmem xpmemctl mpi-buffers mpi-collectives mpi-finalize mpi-teardown confine
 	tests/system/clients/openmpi4/build-vader
 
 check-openmpi4: openmpi4

@@ -12,6 +12,14 @@ add_library(xpmem_objects OBJECT src/cache/cache.cpp src/causes.cpp src/classic.
 target_link_libraries(xpmem_objects PRIVATE xpmem_internals)
 set_target_properties(xpmem_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
+# A library that is built here may run in a container with glibc 2.28, which cannot read packed relocations.
+# Some toolchains make those by default.
+include(CheckLinkerFlag)
+check_linker_flag(CXX "LINKER:--fatal-warnings,-z,nopack-relative-relocs" XPMEM_CAN_UNPACK_RELOCATIONS)
+if(XPMEM_CAN_UNPACK_RELOCATIONS)
+  add_link_options(LINKER:-z,nopack-relative-relocs)
+endif()
+
 function(xpmem_export_only target exports)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
   target_link_options(${target} PRIVATE LINKER:--as-needed LINKER:-z,defs LINKER:--version-script=${exports})
@@ -32,12 +40,13 @@ foreach(library xpmem xpmem_static)
   target_compile_features(${library} INTERFACE cxx_std_20)
 endforeach()
 
-add_library(xpmem-preload SHARED preload/directory.cpp preload/guarded_copy.cpp preload/interpose.cpp
-                                 preload/session.cpp preload/transfer.cpp)
-target_link_libraries(xpmem-preload PRIVATE xpmem_internals xpmem_static)
+add_library(xpmem-preload SHARED preload/interpose.cpp)
+target_link_libraries(xpmem-preload PRIVATE xpmem_internals)
 xpmem_export_only(xpmem-preload preload/exports.map)
-# Link-time optimisation does not see the symbols of file-scope assembly.
-set_source_files_properties(preload/guarded_copy.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)
+# Its syscall() must have no stack frame, whatever the build's flags are.
+target_compile_options(xpmem-preload PRIVATE -O2 -fomit-frame-pointer -fno-stack-protector)
+# Each mapping of a library costs every fork.
+target_link_options(xpmem-preload PRIVATE LINKER:-z,noseparate-code)
 # So that building the library is enough to install it.
 add_dependencies(xpmem xpmem-preload)
 

@@ -15,17 +15,22 @@ static DEFINE_SPINLOCK(spaces_by_mm_lock);
 static DEFINE_XARRAY_ALLOC1(spaces_by_serial);
 static u32 next_serial;
 
-/* The caller's space, if it has one. It needs no reference: the caller uses the mm. */
-struct xpmem_space *xpmem_space_find(void)
+static struct xpmem_space *find_by_mm(struct mm_struct *mm)
 {
 	struct xpmem_space *space;
 
 	rcu_read_lock();
-	hash_for_each_possible_rcu(spaces_by_mm, space, by_mm, (unsigned long)current->mm)
-		if (space->mm == current->mm)
+	hash_for_each_possible_rcu(spaces_by_mm, space, by_mm, (unsigned long)mm)
+		if (space->mm == mm)
 			break;
 	rcu_read_unlock();
 	return space;
+}
+
+/* The caller's space, if it has one. It needs no reference: the caller uses the mm. */
+struct xpmem_space *xpmem_space_find(void)
+{
+	return find_by_mm(current->mm);
 }
 
 /* Returns a reference on the first space from @serial on, and updates @serial to match. */
@@ -39,6 +44,23 @@ struct xpmem_space *xpmem_space_get_next(unsigned long *serial)
 			break;
 		++*serial;
 	}
+	rcu_read_unlock();
+	return space;
+}
+
+/* As xpmem_space_get_next(), if the only space were the one that @pid uses now. */
+struct xpmem_space *xpmem_space_get_by_pid(pid_t pid, unsigned long *serial)
+{
+	struct xpmem_space *space;
+	struct task_struct *task;
+
+	rcu_read_lock();
+	task = pid_task(find_vpid(pid), PIDTYPE_PID);
+	space = task ? find_by_mm(READ_ONCE(task->mm)) : NULL;
+	if (space && space->serial >= *serial && refcount_inc_not_zero(&space->references))
+		*serial = space->serial;
+	else
+		space = NULL;
 	rcu_read_unlock();
 	return space;
 }

@@ -130,6 +130,7 @@ void xpmem_space_unlist(struct xpmem_space *space);
 
 struct xpmem_space *xpmem_space_find(void);
 struct xpmem_space *xpmem_space_get_next(unsigned long *serial);
+struct xpmem_space *xpmem_space_get_by_pid(pid_t pid, unsigned long *serial);
 void xpmem_space_put(struct xpmem_space *space);
 
 static inline struct xpmem_space *xpmem_space_get(struct xpmem_space *space)

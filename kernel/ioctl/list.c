@@ -99,6 +99,13 @@ static int list_space(struct xpmem_space *space, struct xpmem_ioc_list *request,
 	return 1;
 }
 
+static struct xpmem_space *get_next_space(struct xpmem_ioc_list *request, unsigned long *serial)
+{
+	if (request->flags & XPMEM_IOC_LIST_CURRENT)
+		return xpmem_space_get_by_pid(request->pid, serial);
+	return xpmem_space_get_next(serial);
+}
+
 long xpmem_ioctl_list(struct xpmem_call *call)
 {
 	struct xpmem_ioc_list *request = &call->list;
@@ -110,7 +117,7 @@ long xpmem_ioctl_list(struct xpmem_call *call)
 
 	if (request->reserved || request->pid < 0 || cursor.stage > STAGE_ATTACHMENTS)
 		return -EINVAL;
-	while (!result && (space = xpmem_space_get_next(&serial))) {
+	while (!result && (space = get_next_space(request, &serial))) {
 		if (serial != cursor.serial)
 			cursor = (struct cursor){ .serial = serial };
 		result = list_space(space, request, &cursor, &written);

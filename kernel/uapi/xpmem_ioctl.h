@@ -295,6 +295,9 @@ struct xpmem_ioc_entry {
 	char owner_cgroup[XPMEM_IOC_CGROUP_SIZE];
 };
 
+/* Only the address space that @pid uses now, which is found in constant time; since 2.10. */
+#define XPMEM_IOC_LIST_CURRENT (1U << 0)
+
 /*
  * Lists objects, process by process, each starting with its PROCESS entry.
  * Start with a zero cursor, and call again until @count comes back 0. An object

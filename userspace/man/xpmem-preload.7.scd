@@ -21,7 +21,11 @@ loaded they go through XPMEM, also where seccomp or Yama refuse the system calls
 
 They give the system calls' counts, bytes and errors, and raise no signal.
 Without the module, or for a process that XPMEM does not reach, they make the
-system call. Calls through *syscall*(2), such as libfabric's, are not carried.
+system call. So they do under Valgrind or a sanitizer.
+
+It also replaces *syscall*(2), through which libfabric and Intel MPI make these
+calls, so list it last in *LD_PRELOAD*. Where the kernel refuses *kcmp*(2) with
+*KCMP_VM* for two processes that XPMEM reaches, the library answers it.
 
 # SECURITY
 

@@ -1,121 +1,139 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// libxpmem-preload.so: offers the process's memory, and takes the place of libc's process_vm_readv
-// and process_vm_writev.
-#include "device.hpp"
-#include "session.hpp"
+// libxpmem-preload.so: takes the place of libc's process_vm_readv, process_vm_writev and syscall.
+#include "counting.hpp"
+#include "peers.hpp"
 #include "transfer.hpp"
+#include "valgrind.hpp"
 
-#include <xpmem.h>
-
+#include <linux/kcmp.h>
 #include <pthread.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
-#include <unistd.h>
+
+#include <utility>
+
+// The runtimes of the sanitizers check a call's buffers in these, which our two functions would hide.
+extern "C" [[gnu::weak]] decltype(process_vm_readv) __interceptor_process_vm_readv,
+    __interceptor_process_vm_writev;
+
+// GCC's runtime for AddressSanitizer refuses to start after another library, for fear of just that.
+extern "C" const char* __asan_default_options() {
+    return "verify_asan_link_order=0";
+}
 
 namespace xpmem::preload {
 namespace {
 
-constinit std::atomic<bool> module_fits{false};
-
-// A signal handler that interrupts a call must not wait for that call's locks.
-[[gnu::tls_model("initial-exec")]] constinit thread_local volatile bool inside_call = false;
-
-// Not if the kernel shields the process from its own user, as after a change of uid.
-void offer_memory() {
-    if (prctl(PR_GET_DUMPABLE) == 1) {
-        xpmem_make(nullptr, XPMEM_MAXADDR_SIZE, XPMEM_PERMIT_MODE, device::from_wire(offered_mode));
-    }
+// A checker knows what the system calls do to memory, but not what the module does.
+bool runs_under_checker() {
+    return __interceptor_process_vm_readv != nullptr || valgrind::is_running();
 }
 
-// Most processes never call, and should not find a descriptor that they did not open.
-void close_device() {
-    if (const int fd = device::descriptor.exchange(-1); fd >= 0) {
-        close(fd);
-    }
-}
-
-void offer_memory_of_child() {
-    const int error = errno;
-    const bool was_open = device::descriptor.load() >= 0;
-    offer_memory();
-    if (!was_open) {
-        close_device();
-    }
-    errno = error;
-}
-
-// A process may be the target of calls and never make one, so this cannot wait. Another XPMEM's
-// device stays open: a close would destroy the segments that the program has there.
+// A process may be the target of calls and never make one, so the offer cannot wait. Nor can the tally's
+// mapping, which later could fill a gap that the program counts on.
 [[gnu::constructor]] void start() {
-    constexpr __s64 needed = XPMEM_FEATURE_COPY | XPMEM_FEATURE_LIVENESS | XPMEM_FEATURE_REPORTS;
-    const int error = errno;
-    if (const __s64 features = xpmem_features(); features > 0 && (features & needed) == needed) {
-        offer_memory();
-        close_device();
-        pthread_atfork(nullptr, nullptr, offer_memory_of_child);
-        module_fits = true;
+    if (!runs_under_checker() && offer_memory()) {
+        has_module = true;
+        pthread_atfork(nullptr, nullptr, [] { offer_memory(); });
     }
-    errno = error;
+    if (const char* const name = std::getenv(tally_variable)) {
+        join_tally(name);
+    }
 }
 
-// Results below are a count, or minus an errno value.
-
-ssize_t call_kernel(const request& asked, unsigned long flags) {
-    const long result = syscall(asked.to_peer ? SYS_process_vm_writev : SYS_process_vm_readv, asked.pid,
-                                asked.local, asked.local_count, asked.remote, asked.remote_count, flags);
-    return result < 0 ? -errno : result;
-}
-
-// What was known of a pid may be outdated either way, so a failure gets one more attempt.
-ssize_t carry(session& own, const request& asked) {
-    for (bool ask_again = false;; ask_again = true) {
-        const directory::answer peer = own.find(asked.pid, ask_again);
-        if (!peer.way) {
-            const ssize_t result = call_kernel(asked, 0);
-            if (result >= 0 || result == -EFAULT || peer.is_fresh) {
-                return result;
-            }
-            continue;
-        }
-        const outcome result = transfer(own, peer, asked);
-        if (result.how == outcome::kind::finished) {
-            own.count(result.bytes);
-            return static_cast<ssize_t>(result.bytes);
-        }
-        if (result.how == outcome::kind::faulted) {
-            return -EFAULT;
-        }
-        if (result.how == outcome::kind::irregular || ask_again) {
-            return call_kernel(asked, 0);
+// Returns a count, -EFAULT, or why the peer is out of reach. What is known of a pid may be outdated, so a
+// failure gets one more attempt.
+long carry(const request& asked) {
+    for (bool checked = false;; checked = true) {
+        const long permit = permit_for(asked.pid, checked);
+        const long result = permit < 0 ? permit : transfer(asked, permit);
+        if (result >= 0 || result == -EFAULT || permit < 0 || checked) [[likely]] {
+            return result;
         }
     }
 }
 
-ssize_t answer(const request& asked, unsigned long flags) {
-    const int error = errno;
-    ssize_t result = 0;
-    if (!module_fits || flags != 0 || asked.pid <= 0 || inside_call) {
-        result = call_kernel(asked, flags);
-    } else {
-        inside_call = true;
-        session* const own = session::current();
-        result = own != nullptr ? carry(*own, asked) : call_kernel(asked, flags);
-        inside_call = false;
+long number_of(bool to_peer) {
+    return to_peer ? SYS_process_vm_writev : SYS_process_vm_readv;
+}
+
+[[gnu::noinline]] long as_libc_reports(long result) {
+    if (is_error(result)) {
+        errno = static_cast<int>(-result);
+        return -1;
     }
-    errno = result < 0 ? static_cast<int>(-result) : error;
-    return result < 0 ? -1 : result;
+    return result;
+}
+
+[[gnu::noinline]] long answer(pid_t pid, const iovec* local, unsigned long local_count, const iovec* remote,
+                              unsigned long remote_count, unsigned long flags, bool to_peer) {
+    outcome why = outcome::odd_arguments;
+    if (const request asked{to_peer, pid, {local, local_count}, {remote, remote_count}, flags}; !has_module) {
+        why = runs_under_checker() ? outcome::checker : outcome::no_module;
+    } else if (is_ordinary(asked)) [[likely]] {
+        const long result = carry(asked);
+        if (result >= 0 || result == -EFAULT) [[likely]] {
+            count_call(outcome::carried, result, 0);
+            return as_libc_reports(result);
+        }
+        why = result == -ENODEV ? outcome::no_module : outcome::no_offer;
+    }
+    return as_libc_reports(count_timed(why, [&] {
+        return system_call(number_of(to_peer), pid, local, local_count, remote, remote_count, flags);
+    }));
+}
+
+// A sanitizer's runtime goes on to libc if it was loaded after us, and else comes back here.
+long answer_for_libc(decltype(&process_vm_readv) sanitizer, bool to_peer, auto... arguments) {
+    [[gnu::tls_model("initial-exec")]] static constinit thread_local bool inside_sanitizer = false;
+    if (sanitizer == nullptr) [[likely]] {
+        return answer(arguments..., to_peer);
+    }
+    if (std::exchange(inside_sanitizer, true)) {
+        return as_libc_reports(system_call(number_of(to_peer), arguments...));
+    }
+    const long result = count_timed(outcome::checker, [&] { return sanitizer(arguments...); });
+    inside_sanitizer = false;
+    return result;
+}
+
+// Open MPI 5 takes a refusal of kcmp for one of the copies. An address space is offered under one pid, so
+// two pids that both lead to an offer do not share one.
+[[gnu::noinline]] long compare_address_spaces(pid_t first, pid_t second) {
+    constexpr long unequal_and_unordered = 3;
+    const long result = system_call(SYS_kcmp, first, second, KCMP_VM, 0, 0);
+    const bool refused = result == -EPERM || result == -EACCES || result == -ENOSYS;
+    if (refused && first > 0 && second > 0 && permit_for(first, true) > 0 && permit_for(second, true) > 0) {
+        return first == second ? 0 : unequal_and_unordered;
+    }
+    return as_libc_reports(result);
 }
 
 } // namespace
+
+// libc's is variadic, and passes on six arguments whatever the caller gave. Like that one, this must reach
+// the kernel without a stack frame: the child of a clone returns from it on another stack.
+long any_system_call(long number, long a, long b, long c, long d, long e, long f) asm("syscall");
+
+long any_system_call(long number, long a, long b, long c, long d, long e, long f) {
+    if (number == SYS_process_vm_readv || number == SYS_process_vm_writev) {
+        return answer(static_cast<pid_t>(a), reinterpret_cast<iovec*>(b), c, reinterpret_cast<iovec*>(d), e,
+                      f, number == SYS_process_vm_writev);
+    }
+    if (number == SYS_kcmp && static_cast<int>(c) == KCMP_VM) {
+        return compare_address_spaces(static_cast<pid_t>(a), static_cast<pid_t>(b));
+    }
+    return as_libc_reports(enter_kernel(number, a, b, c, d, e, f));
+}
+
 } // namespace xpmem::preload
 
 ssize_t process_vm_readv(pid_t pid, const iovec* local, unsigned long local_count, const iovec* remote,
                          unsigned long remote_count, unsigned long flags) noexcept {
-    return xpmem::preload::answer({false, pid, local, local_count, remote, remote_count}, flags);
+    return xpmem::preload::answer_for_libc(__interceptor_process_vm_readv, false, pid, local, local_count,
+                                           remote, remote_count, flags);
 }
 
 ssize_t process_vm_writev(pid_t pid, const iovec* local, unsigned long local_count, const iovec* remote,
                           unsigned long remote_count, unsigned long flags) noexcept {
-    return xpmem::preload::answer({true, pid, local, local_count, remote, remote_count}, flags);
+    return xpmem::preload::answer_for_libc(__interceptor_process_vm_writev, true, pid, local, local_count,
+                                           remote, remote_count, flags);
 }

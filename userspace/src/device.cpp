@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace xpmem::device {
@@ -22,10 +23,10 @@ constexpr int max_attempts = 4;
 
 constinit std::atomic<dev_t> device_number{0};
 
-// The character device behind `fd`, or 0.
+// The character device behind `fd`, or 0. fstat() would need glibc 2.33 wherever the library runs.
 dev_t device_behind(int fd) {
     struct stat status {};
-    return fstat(fd, &status) == 0 && S_ISCHR(status.st_mode) ? status.st_rdev : 0;
+    return syscall(SYS_fstat, fd, &status) == 0 && S_ISCHR(status.st_mode) ? status.st_rdev : 0;
 }
 
 bool is_the_device(int fd) {

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace device = xpmem::device;
@@ -40,7 +41,7 @@ int open_memfd(bool huge) {
 bool set_size(int memfd, size_t size, bool huge) {
     if (huge) {
         struct stat status {};
-        if (fstat(memfd, &status) != 0) {
+        if (syscall(SYS_fstat, memfd, &status) != 0) { // fstat() needs glibc 2.33.
             return false;
         }
         size += -size & (static_cast<size_t>(status.st_blksize) - 1);

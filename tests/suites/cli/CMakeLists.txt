@@ -25,7 +25,14 @@ target_compile_definitions(test-cli PRIVATE
     SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")
 
 add_executable(cli-cma-job job/cma.cpp)
-add_dependencies(test-cli cli-cma-job)
+add_executable(cli-cma-job-asan job/cma.cpp)
+target_compile_options(cli-cma-job-asan PRIVATE -fsanitize=address)
+target_link_options(cli-cma-job-asan PRIVATE -fsanitize=address)
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan_runtime
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+add_dependencies(test-cli cli-cma-job cli-cma-job-asan)
 target_compile_definitions(test-cli PRIVATE
     BUILT_CMA_JOB="$<TARGET_FILE:cli-cma-job>"
+    ASAN_RUNTIME="${asan_runtime}"
+    BUILT_ASAN_JOB="$<TARGET_FILE:cli-cma-job-asan>"
     BUILT_PRELOAD="$<TARGET_FILE:xpmem-preload>")

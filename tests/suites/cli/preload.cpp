@@ -20,25 +20,68 @@ public:
     std::string path = staged("libxpmem-preload.so");
 };
 
+command_result run_preloaded(words job) {
+    job.insert(job.begin(), {"run", "--preload"});
+    return xpmemctl(job);
+}
+
+json report_on_steps(words steps) {
+    steps.insert(steps.begin(), {"--json", BUILT_CMA_JOB});
+    const command_result result = run_preloaded(steps);
+    CAPTURE(result.err);
+    REQUIRE(result.status == 0);
+    return documented_json(result.err);
+}
+
 } // namespace
 
 TEST_CASE("run --preload carries a job's calls, and says how much") {
     const staged_preload library;
-    const command_result result = xpmemctl({"run", "--preload", "--json", BUILT_CMA_JOB});
-    CHECK(result.status == 0);
-    check_fields(documented_json(result.err),
-                 {{"used", true}, {"preload_calls", 3}, {"preload_bytes", 3_MiB}});
-    CHECK_THAT(xpmemctl({"run", "--preload", BUILT_CMA_JOB}).err, contains("carried 3M in 3 calls"));
-    check_fields(json::parse(xpmemctl({"run", "--json", BUILT_CMA_JOB}).err),
-                 {{"used", false}, {"preload_bytes", nullptr}});
+    check_fields(report_on_steps({"message", "message", "message"}), {{"used", true},
+                                                                      {"preload_calls", 3},
+                                                                      {"preload_bytes", 3_MiB},
+                                                                      {"kernel_calls", 0},
+                                                                      {"kernel_cause", nullptr}});
+    CHECK_THAT(run_preloaded({BUILT_CMA_JOB, "message", "message"}).err,
+               StartsWith("xpmemctl: the job used XPMEM: 2 processes copied 2M\n") &&
+                   contains("carried 2M in 2 calls\n") && !contains("kernel"));
+    check_fields(json::parse(xpmemctl({"run", "--json", BUILT_CMA_JOB, "message"}).err),
+                 {{"used", false}, {"preload_bytes", nullptr}, {"kernel_bytes", nullptr}});
 }
 
-TEST_CASE("run --preload carries a job under Valgrind by the checked copy", "[slow]") {
+TEST_CASE("run --preload takes probes for no use of XPMEM, and says what went through the kernel and why") {
+    const staged_preload library;
+    check_fields(report_on_steps({"probe", "probe", "outsider", "invalid"}), {{"used", false},
+                                                                              {"preload_bytes", 16},
+                                                                              {"kernel_calls", 2},
+                                                                              {"kernel_bytes", 1_MiB},
+                                                                              {"kernel_cause", "no-offer"}});
+    CHECK_THAT(run_preloaded({BUILT_CMA_JOB, "probe", "outsider", "invalid"}).err,
+               StartsWith("xpmemctl: the job did not use XPMEM") && contains("none larger than a probe") &&
+                   contains("1M in 1 call went through the kernel: the peer is not under the preload") &&
+                   contains("went through the kernel: the arguments were invalid"));
+}
+
+TEST_CASE("under the preload AddressSanitizer starts, and still finds an overrun") {
+    const staged_preload library;
+    const command_result sound = run_preloaded({"--json", BUILT_ASAN_JOB, "message"});
+    REQUIRE(sound.status == 0);
+    check_fields(json::parse(sound.err), {{"kernel_calls", 1}, {"kernel_cause", "checker"}});
+    // Without xpmemctl, and with the runtime after the library or before it.
+    for (const std::string& libraries : {library.path, ASAN_RUNTIME ":" + library.path})
+        CHECK_THAT(run_command({"env", "LD_PRELOAD=" + libraries, "ASAN_OPTIONS=symbolize=0", BUILT_ASAN_JOB,
+                                "overrun"})
+                       .err,
+                   contains("heap-buffer-overflow"));
+}
+
+TEST_CASE("under the preload Valgrind still finds an overrun, and says nothing else", "[slow]") {
     const staged_preload library;
     const std::string report = staged("report");
-    CHECK(xpmemctl({"run", "--preload", "--json", "-r", report, "valgrind", "--tool=none", BUILT_CMA_JOB})
-              .status == 0);
-    check_fields(json::parse(read_file(report)), {{"preload_bytes", 3_MiB}, {"attaches", 0}});
+    CHECK(run_preloaded({"--json", "-r", report, "valgrind", "-q", BUILT_CMA_JOB, "message"}).err == "");
+    check_fields(json::parse(read_file(report)), {{"kernel_bytes", 1_MiB}, {"kernel_cause", "checker"}});
+    CHECK_THAT(run_preloaded({"valgrind", "-q", BUILT_CMA_JOB, "overrun"}).err,
+               contains("process_vm_readv(lvec[...]) points to unaddressable byte"));
 }
 
 TEST_CASE("run --preload keeps other preloads, and names a library that is missing") {
@@ -47,16 +90,24 @@ TEST_CASE("run --preload keeps other preloads, and names a library that is missi
     setenv("LD_PRELOAD", "libc.so.6", 1);
     const command_result result = xpmemctl({"run", "--preload", "printenv", "LD_PRELOAD"});
     CHECK(result.out == "libc.so.6:" + library.path + "\n");
-    CHECK_THAT(result.err, contains("the preload carried no call"));
+    CHECK_THAT(result.err, contains("no message went by process_vm_readv"));
 }
 
-TEST_CASE("run --preload leaves a job to the system call without the module, or with another XPMEM's") {
+TEST_CASE("run --preload measures the system calls without the module, or with another XPMEM's") {
     const staged_preload library;
     const without_module absent;
-    CHECK(xpmemctl({"run", "--preload", BUILT_CMA_JOB}).status == 0);
+    const json report = report_on_steps({"message", "message"});
+    check_fields(report, {{"used", false},
+                          {"preload_bytes", nullptr},
+                          {"kernel_calls", 2},
+                          {"kernel_bytes", 2_MiB},
+                          {"kernel_cause", "no-module"}});
+    CHECK((report["kernel_percent"] > 0 && report["kernel_percent"] < 100));
+    CHECK_THAT(run_preloaded({BUILT_CMA_JOB, "message"}).err,
+               contains("1M in 1 call went through the kernel") && contains("% of the job's processor time"));
     const std::string other = other_module();
     must(syscall(SYS_init_module, other.data(), other.size(), ""), "init_module");
-    const command_result result = xpmemctl({"run", "--preload", "-r", "/dev/null", BUILT_CMA_JOB});
+    const command_result result = run_preloaded({"-r", "/dev/null", BUILT_CMA_JOB, "message"});
     CHECK(result.status == 0);
     CHECK(result.out + result.err == "");
 }

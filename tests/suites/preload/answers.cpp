@@ -12,11 +12,10 @@ namespace xpmem::test {
 namespace {
 
 constexpr std::size_t arena_pages = 12;
-constexpr std::size_t window_size = 64_MiB;
 
-// An arena lies across the border of two windows.
+// An arena lies across the border of two page tables.
 std::byte* place_arena() {
-    return map_aligned(2 * window_size, window_size, PROT_NONE) + window_size - pages(arena_pages / 2);
+    return map_aligned(2 * pmd_size(), pmd_size(), PROT_NONE) + pmd_size() - pages(arena_pages / 2);
 }
 
 // Mostly plain pages, so that long copies succeed too.
@@ -72,11 +71,18 @@ struct arena {
     }
 };
 
+// Without the descriptors, so that its parent's exec shows.
+int hold_address_space(void*) {
+    for (int fd = 0; fd < 64; ++fd)
+        close(fd);
+    return pause();
+}
+
 // Returns the common answer.
-long compare(const call& asked, const arena& ours, const arena& theirs) {
+long compare(long (*method)(const call&), const call& asked, const arena& ours, const arena& theirs) {
     const arena& target = asked.to_peer ? theirs : ours;
     const auto before = target.contents();
-    const long answer = by_preload(asked);
+    const long answer = method(asked);
     const auto after = target.restore(before);
     REQUIRE(answer == by_kernel(asked));
     const bool same_bytes = target.contents() == after;
@@ -93,8 +99,6 @@ TEST_CASE("random vectors over holes and protected pages get the system call's c
     started_peer owner;
     const arena ours{getpid(), place_arena()};
     const arena theirs{owner.pid(), owner.run([] { return place_arena(); })};
-    // The first call maps a page, which must not land in a hole of the arena.
-    REQUIRE(read_from(owner.pid(), ours.start, theirs.start, 1) == -EFAULT);
     const std::uint64_t last_event = latest_event();
     std::uint64_t bytes = 0;
     int faults = 0;
@@ -102,11 +106,12 @@ TEST_CASE("random vectors over holes and protected pages get the system call's c
         std::mt19937 random{seed};
         lay_out(ours.start, 2 * seed);
         owner.run([=] { lay_out(theirs.start, 2 * seed + 1); });
-        for (int step = 0; step < 25; ++step) {
+        for (int step = 0; step < 30; ++step) {
             CAPTURE(seed, step);
             const auto local = ours.any_vector(random);
             const auto remote = theirs.any_vector(random);
             const long answer = compare(
+                step % 2 == 0 ? by_preload : by_preload_syscall,
                 {random() % 2 == 0, owner.pid(), local.data(), local.size(), remote.data(), remote.size()},
                 ours, theirs);
             bytes += std::max(answer, 0L);
@@ -115,10 +120,7 @@ TEST_CASE("random vectors over holes and protected pages get the system call's c
     }
     CHECK(faults > 20);
     CHECK(carried.total() == bytes);
-    CHECK(counter(XPMEM_IOC_COUNT_COPIED_BYTES, getpid()) > 0);
-#ifdef __x86_64__
-    CHECK(counter(XPMEM_IOC_COUNT_COPIED_BYTES, getpid()) < bytes / 2);
-#endif
+    CHECK(counter(XPMEM_IOC_COUNT_COPIED_BYTES, getpid()) == bytes);
     CHECK(events(last_event).empty());
 }
 
@@ -152,7 +154,8 @@ TEST_CASE("bad flags, counts, lengths, pointers and pids get the system call's a
         for (const auto& [local, local_count] : vectors) {
             for (const auto& [remote, remote_count] : vectors) {
                 const call asked{local_count % 2 == 0, pid, local, local_count, remote, remote_count};
-                if (const long answer = by_preload(asked); answer != by_kernel(asked))
+                if (const long answer = by_preload(asked);
+                    answer != by_kernel(asked) || answer != by_preload_syscall(asked))
                     FAIL_CHECK(answer << " for " << pid << ", " << local << ", " << local_count << ", "
                                       << remote << ", " << remote_count);
             }
@@ -171,6 +174,19 @@ TEST_CASE("a call moves no more than the kernel's limit", "[differential][ptrace
     const std::vector<iovec> many(600, {memory, 4_MiB});
     CHECK(by_preload({false, owner.pid(), many.data(), many.size(), many.data(), many.size()}) ==
           static_cast<long>(2_GiB - pages(1)));
+}
+
+TEST_CASE("a read that overwrites its own vectors gets the system call's count and bytes") {
+    load_preload();
+    std::byte* const memory = map_filled(pages(1), 1);
+    started_peer owner;
+    const iovec remote{memory, pages(1)};
+    std::vector<iovec> local(40);
+    for (std::size_t index = 0; index < local.size(); ++index)
+        local[index] = {&local[local.size() - 1 - index], sizeof(iovec)};
+    CHECK(by_preload({false, owner.pid(), local.data(), local.size(), &remote, 1}) ==
+          static_cast<long>(local.size() * sizeof(iovec)));
+    CHECK(holds(local.data(), sizeof(iovec), 1, (local.size() - 1) * sizeof(iovec)));
 }
 
 TEST_CASE("a page that its owner has unmapped is EFAULT at once, though it lingers") {
@@ -209,6 +225,27 @@ TEST_CASE("a peer that died or execed gets the system call's answer, not its kep
     CHECK(copy_by(by_kernel, false, owner.pid(), memory, memory, 8) == expected);
     CHECK(read_from(owner.pid(), memory, memory, 8) == expected);
     CHECK(write_to(owner.pid(), memory, memory, 8) == expected);
+}
+
+TEST_CASE("after an exec a pid names its new address space, though a child still has the old one") {
+    load_preload();
+    std::byte* const memory = map_filled(pages(1), 1);
+    const bool offers_again = GENERATE(true, false);
+    started_peer owner;
+    const pid_t sharer = owner.run([=] {
+        if (offers_again)
+            setenv("LD_PRELOAD", std::string{PRELOAD_FILE}.c_str(), 1);
+        return must(
+            clone(hold_address_space, map_anonymous(pages(8)) + pages(8), CLONE_VM | SIGCHLD, nullptr),
+            "clone");
+    });
+    owner.exec();
+    REQUIRE(eventually(
+        [&] { return entries(XPMEM_IOC_KIND_SEGMENT, owner.pid()).size() == (offers_again ? 2U : 1U); }));
+    CHECK(read_from(owner.pid(), memory, memory, 8) ==
+          copy_by(by_kernel, false, owner.pid(), memory, memory, 8));
+    CHECK(read_from(owner.pid(), memory, memory, 8) == -EFAULT);
+    kill(sharer, SIGKILL);
 }
 
 TEST_CASE("a pid that was reused names the new process") {

@@ -9,6 +9,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/shm.h>
 #include <sys/uio.h>
 
 namespace xpmem::test {
@@ -32,6 +33,7 @@ inline long by_kernel(const call& asked) {
 }
 
 inline std::array<decltype(&process_vm_readv), 2> preload_calls{};
+inline decltype(&syscall) preload_syscall = nullptr;
 
 /// Starts the library as LD_PRELOAD would, for this process and the peers that it forks from now on.
 inline void load_preload(const std::string& path = PRELOAD_FILE) {
@@ -40,6 +42,7 @@ inline void load_preload(const std::string& path = PRELOAD_FILE) {
         throw std::runtime_error{dlerror()};
     preload_calls = {reinterpret_cast<decltype(&process_vm_readv)>(dlsym(library, "process_vm_readv")),
                      reinterpret_cast<decltype(&process_vm_readv)>(dlsym(library, "process_vm_writev"))};
+    preload_syscall = reinterpret_cast<decltype(&syscall)>(dlsym(library, "syscall"));
 }
 
 /// A peer that is past its fork handlers. A call that came sooner would be left to the system call.
@@ -63,6 +66,13 @@ inline long by_preload(const call& asked) {
     return result < 0 ? -errno : result;
 }
 
+inline long by_preload_syscall(const call& asked) {
+    const long result =
+        preload_syscall(asked.to_peer ? SYS_process_vm_writev : SYS_process_vm_readv, asked.pid, asked.local,
+                        asked.local_count, asked.remote, asked.remote_count, asked.flags);
+    return result < 0 ? -errno : result;
+}
+
 inline long copy_by(long (*method)(const call&), bool to_peer, pid_t pid, void* local, void* remote,
                     std::size_t size) {
     const iovec ours{local, size};
@@ -78,7 +88,7 @@ inline long write_to(pid_t pid, void* local, void* remote, std::size_t size) {
     return copy_by(by_preload, true, pid, local, remote, size);
 }
 
-/// Whether the preload reads that pattern there. Its own buffer is resident, so windows serve.
+/// Whether the preload reads that pattern there.
 inline bool reads_pattern(pid_t pid, void* remote, std::size_t size, unsigned seed) {
     std::byte* const local = map_filled(size, ~seed);
     const bool right =
@@ -87,20 +97,26 @@ inline bool reads_pattern(pid_t pid, void* remote, std::size_t size, unsigned se
     return right;
 }
 
-/// What the preload says that it has carried, which is what tells it from its fallback.
+/// What the preload says that it has carried, which is what tells it from its fallback. Declare it before
+/// the library is loaded.
 class carried_bytes {
 public:
-    carried_bytes() { setenv(preload::tally_variable, std::to_string(tally_.id().value()).c_str(), 1); }
+    carried_bytes() {
+        const int id = must(shmget(IPC_PRIVATE, sizeof(preload::tally), 0600), "shmget");
+        tally_ = static_cast<const preload::tally*>(must(shmat(id, nullptr, 0), "shmat"));
+        must(shmctl(id, IPC_RMID, nullptr), "shmctl");
+        setenv(preload::tally_variable, (std::to_string(id) + ':' + std::to_string(getpid())).c_str(), 1);
+    }
 
     [[nodiscard]] std::uint64_t total() const {
         std::uint64_t sum = 0;
-        for (const auto& line : *reinterpret_cast<const preload::tally*>(tally_.data()))
+        for (const auto& line : tally_->at(static_cast<std::size_t>(preload::outcome::carried)))
             sum += line.bytes;
         return sum;
     }
 
 private:
-    region tally_ = region::create(sizeof(preload::tally));
+    const preload::tally* tally_;
 };
 
 } // namespace xpmem::test

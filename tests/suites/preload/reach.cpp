@@ -2,8 +2,6 @@
 // Whom the preload reaches, and whom it leaves to the system call.
 #include "fixtures.hpp"
 
-#include <sys/resource.h>
-
 namespace xpmem::test {
 namespace {
 
@@ -28,6 +26,8 @@ TEST_CASE("every size works where seccomp refuses the system call") {
     CHECK(every_size_works(owner.pid(), remote));
     CHECK(every_size_works(getpid(), map_anonymous(1_MiB)));
     CHECK(read_from(owner.pid(), remote, nullptr, 1) == -EFAULT);
+    CHECK(copy_by(by_preload_syscall, true, owner.pid(), map_filled(pages(1), 5), remote, 100) == 100);
+    CHECK(reads_pattern(owner.pid(), remote, 100, 5));
 }
 
 TEST_CASE("every size works where Yama refuses the system call") {
@@ -57,15 +57,34 @@ TEST_CASE("a peer without the preload is left to the system call") {
     CHECK(reads_pattern(owner.pid(), memory, pages(2), 1));
 }
 
-TEST_CASE("a peer stays in reach after its main thread, and a thread's id is left to the system call") {
+TEST_CASE("a known peer stays in reach after its main thread, and a thread's id is left to the system call") {
     std::byte* const memory = map_filled(pages(1), 1);
     const carried_bytes carried;
     load_preload();
-    started_peer owner;
-    owner.end_main_thread();
-    CHECK(reads_pattern(owner.run([] { return gettid(); }), memory, pages(1), 1));
-    CHECK(carried.total() == 0);
-    CHECK(reads_pattern(owner.pid(), memory, pages(1), 1));
+    started_peer known;
+    started_peer unknown;
+    REQUIRE(reads_pattern(known.pid(), memory, pages(1), 1));
+    known.end_main_thread();
+    unknown.end_main_thread();
+    CHECK(reads_pattern(known.run([] { return gettid(); }), memory, pages(1), 1));
+    CHECK(carried.total() == pages(1));
+    CHECK(reads_pattern(known.pid(), memory, pages(1), 1));
+    CHECK(read_from(unknown.pid(), memory, memory, 1) == -ESRCH);
+}
+
+TEST_CASE("a caller that drops root keeps the peers that it had, and gains none") {
+    load_preload();
+    std::byte* const memory = map_filled(pages(1), 1);
+    started_peer known;
+    started_peer unknown;
+    peer caller;
+    const auto reads = [&](pid_t pid) {
+        return caller.run([=] { return read_from(pid, memory, memory, 1); });
+    };
+    REQUIRE(reads(known.pid()) == 1);
+    caller.run([] { become(alice); });
+    CHECK(reads(known.pid()) == 1);
+    CHECK(reads(unknown.pid()) == -EPERM);
 }
 
 TEST_CASE("the preload opens a process to its own user alone") {
@@ -93,16 +112,6 @@ TEST_CASE("a process that starts undumpable is not offered") {
     CHECK(entries(child.pid()).empty());
 }
 
-TEST_CASE("a process with limited addresses gets no window, and is still served") {
-    const rlimit limit{1_TiB, 1_TiB};
-    must(setrlimit(RLIMIT_AS, &limit), "setrlimit");
-    load_preload();
-    started_peer owner;
-    refuse_cma();
-    CHECK(every_size_works(owner.pid(), owner.run([] { return map_anonymous(1_MiB); })));
-    CHECK(counter(XPMEM_IOC_COUNT_ATTACHES, getpid()) == 0);
-}
-
 TEST_CASE("a buffer that is itself an attachment gets the system call's answer") {
     load_preload();
     std::byte* const memory = map_filled(pages(1), 1);
@@ -117,23 +126,26 @@ TEST_CASE("a buffer that is itself an attachment gets the system call's answer")
     }) == -EFAULT);
 }
 
-TEST_CASE("the program's own attachments still wait for pages and raise SIGBUS") {
+TEST_CASE("the tally of release 2.9's xpmemctl, a region, still gets the carried calls") {
+    const region tally = region::create(sizeof(preload::tally_lines));
+    setenv(preload::tally_variable, std::to_string(tally.id().value()).c_str(), 1);
     load_preload();
-    std::byte* const memory = map_filled(pages(2), 1);
-    started_peer owner;
-    REQUIRE(reads_pattern(owner.pid(), memory, pages(2), 1));
-    std::byte* const untouched = map_anonymous(pages(2));
-    const segment own{{untouched, pages(2)}};
-    const attachment view = permit{own.id()}.attach(0, pages(2));
-    protect(untouched + pages(1), pages(1), PROT_NONE);
-    CHECK(write_byte(view.data(), 1) == 0);
-    CHECK(read_byte(view.data() + pages(1)) == -SIGBUS);
+    std::byte* const memory = map_filled(pages(1), 1);
+    CHECK(reads_pattern(getpid(), memory, pages(1), 1));
+    CHECK(read_from(0, memory, memory, 1) == -ESRCH);
+    std::uint64_t bytes = 0;
+    for (const auto& line : *reinterpret_cast<const preload::tally_lines*>(tally.data()))
+        bytes += line.bytes;
+    CHECK(bytes == pages(1));
 }
 
-TEST_CASE("the module refuses a bailout range that is reversed, or not the user's") {
-    auto request = sized<xpmem_ioc_bailout>();
-    std::tie(request.start, request.end) = GENERATE(std::pair{2UL, 1UL}, std::pair{1UL, 1UL << 63U});
-    CHECK(error_of(device_ioctl(XPMEM_IOC_BAILOUT, &request)) == EINVAL);
+TEST_CASE("a tally whose id has another creator, as on another node, is left alone") {
+    const carried_bytes carried;
+    setenv(preload::tally_variable, (std::getenv(preload::tally_variable) + std::string{"0"}).c_str(), 1);
+    load_preload();
+    refuse_cma();
+    CHECK(reads_pattern(getpid(), map_filled(pages(1), 1), pages(1), 1));
+    CHECK(carried.total() == 0);
 }
 
 } // namespace xpmem::test

@@ -138,9 +138,23 @@ TEST_CASE("libxpmem.so.0 needs only libc, and has no constructor") {
     CHECK_THAT(must_run({"nm", LIBRARY_FILE}), !contains("_GLOBAL__sub_I"));
 }
 
-TEST_CASE("the preload needs only libc, and exports the two calls that it replaces") {
+TEST_CASE("the preload needs only libc, and exports only what it replaces") {
     CHECK(dynamic_entries(PRELOAD_FILE, "NEEDED") == std::set<std::string>{"libc.so.6"});
-    CHECK(exports_of(PRELOAD_FILE) == std::set<std::string>{"process_vm_readv", "process_vm_writev"});
+    CHECK(exports_of(PRELOAD_FILE) == std::set<std::string>{"__asan_default_options", "process_vm_readv",
+                                                            "process_vm_writev", "syscall"});
+}
+
+TEST_CASE("the library and the preload need nothing of a glibc after 2.28") {
+    const std::string library = GENERATE(LIBRARY_FILE, PRELOAD_FILE);
+    int versions = 0;
+    for (const std::string& word : words_of(must_run({"objdump", "--private-headers", library}))) {
+        if (word.starts_with("GLIBC_")) {
+            CAPTURE(library, word);
+            CHECK((word.starts_with("GLIBC_2.") && std::stoi(word.substr(std::strlen("GLIBC_2."))) <= 28));
+            ++versions;
+        }
+    }
+    CHECK(versions > 0);
 }
 
 TEST_CASE("xpmem.hpp under an older standard gives one error, which names the right one") {

@@ -18,5 +18,5 @@ add_executable(mpi-teardown teardown.cpp)
 target_compile_options(mpi-teardown PRIVATE -O0)
 target_link_libraries(mpi-teardown PRIVATE xpmem_test_support)
 
-add_executable(refuse-cma refuse_cma.cpp)
-target_link_libraries(refuse-cma PRIVATE xpmem_test_support)
+add_executable(confine confine.cpp)
+target_link_libraries(confine PRIVATE xpmem_test_support)

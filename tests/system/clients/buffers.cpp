@@ -30,7 +30,7 @@ constexpr auto constants = [] {
     return table;
 }();
 
-// The preload leaves pages that are not resident to the checked copy, and those count too.
+// The preload maps nothing, so the pages of checked copies count too.
 std::uint64_t pages_mapped() {
     const counter_values own = counters(getpid());
     return own[XPMEM_IOC_COUNT_BASE_PAGES] + own[XPMEM_IOC_COUNT_HUGE_PAGES] * (pmd_size() / page_size()) +

@@ -2,6 +2,7 @@
 #include "commands/causes.hpp"
 #include "commands/counters.hpp"
 #include "commands/job_sweep.hpp"
+#include "commands/preload_report.hpp"
 #include "output/json.hpp"
 #include "system/job.hpp"
 #include "system/loaded_module.hpp"
@@ -21,11 +22,21 @@ struct measurement {
     std::string obstacle; // Why there is no meter.
     cause_counts causes{};
     std::optional<swept_files> swept{};
+    std::optional<preload_usage> preload{};
 };
 
-bool shared_memory(const counter_values& values) {
-    return bytes_ever_mapped(values) + values[XPMEM_IOC_COUNT_COPIED_BYTES] + values[XPMEM_IOC_COUNT_JOINS] >
-           0;
+// What the job did with XPMEM, as verbs. The probes with which a stack starts are no use of it.
+std::vector<std::string> uses_in(const measurement& measured) {
+    const counter_values values = measured.values.value_or(counter_values{});
+    const std::uint64_t copied = values[XPMEM_IOC_COUNT_COPIED_BYTES];
+    std::vector<std::string> uses;
+    if (bytes_ever_mapped(values) > 0)
+        uses.push_back("mapped " + human_size(bytes_ever_mapped(values)));
+    if (copied > (measured.preload ? measured.preload->carried().probe_bytes : 0))
+        uses.push_back("copied " + human_size(copied));
+    if (values[XPMEM_IOC_COUNT_JOINS] > 0)
+        uses.emplace_back("shared a region");
+    return uses;
 }
 
 std::string verdict_on(const measurement& measured) {
@@ -35,9 +46,10 @@ std::string verdict_on(const measurement& measured) {
         return "the job did not use XPMEM: " + measured.obstacle;
     const counter_values& values = *measured.values;
     const std::string processes = counted(values[XPMEM_IOC_COUNT_PROCESSES], "process");
-    if (shared_memory(values))
-        return fmt::format("the job used XPMEM: {} mapped {}", processes,
-                           human_size(bytes_ever_mapped(values)));
+    if (const auto uses = uses_in(measured); !uses.empty())
+        return fmt::format("the job used XPMEM: {} {}", processes, joined(uses, " and "));
+    if (measured.preload)
+        return "the job did not use XPMEM: the preload carried no message";
     if (values[XPMEM_IOC_COUNT_PROCESSES] > 0)
         return fmt::format("the job did not use XPMEM: {} set it up, but none mapped a page", processes);
     return "the job did not use XPMEM; 'xpmemctl doctor PROGRAM' tells whether it can";
@@ -62,20 +74,20 @@ std::string text_report(const measurement& measured) {
                             human_size(measured.swept->bytes));
     if (const std::uint64_t running = values[XPMEM_IOC_LEVEL_PROCESSES]; running > 0)
         text += fmt::format("xpmemctl: the job left {} using XPMEM\n", counted(running, "process"));
-    return text;
+    return measured.preload ? text + describe_preload(*measured.preload) : text;
 }
 
-std::string json_report(const measurement& measured, const job_end& end, const job_preload& preload) {
+std::string json_report(const measurement& measured, const job_end& end) {
     const bool known = measured.values.has_value();
     const counter_values values = measured.values.value_or(counter_values{});
-    record fields{{"used", cell::boolean(shared_memory(values)).only_if(known)},
+    record fields{{"used", cell::boolean(!uses_in(measured).empty()).only_if(known)},
                   {"verdict", cell::words(verdict_on(measured))},
                   {"exit_code", cell::number(end.exit_code).only_if(end.signal == 0)},
                   {"signal", cell::number(end.signal).only_if(end.signal != 0)},
                   {"ever_mapped", cell::size(bytes_ever_mapped(values)).only_if(known)}};
     for (const counter& each : all_counters())
         fields.push_back({each.title.name, counter_cell(each, values).only_if(known)});
-    preload.add_fields(fields);
+    add_preload_fields(fields, measured.preload, measured.obstacle.empty());
     const swept_files swept = measured.swept.value_or(swept_files{});
     fields.push_back({"swept", cell::number(swept.count).only_if(measured.swept.has_value())});
     fields.push_back({"swept_size", cell::size(swept.bytes).only_if(measured.swept.has_value())});
@@ -163,8 +175,8 @@ private:
             const auto swept = leftovers_ ? std::optional{leftovers_->sweep()} : std::nullopt;
             measurement measured = counting.read();
             measured.swept = swept;
-            put(stream, json_ ? json_report(measured, end, preload_)
-                              : text_report(measured) + preload_.report_line());
+            measured.preload = preload_.usage();
+            put(stream, json_ ? json_report(measured, end) : text_report(measured));
             flush(stream);
         } catch (const std::runtime_error& error) {
             tell(error.what());

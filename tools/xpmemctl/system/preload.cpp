@@ -6,26 +6,16 @@
 #include "system/library.hpp"
 
 #include <fmt/format.h>
-#include <preload/tally.hpp>
+#include <sys/resource.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <stdexcept>
 
 namespace xpmemctl {
 namespace {
-
-struct carried {
-    std::uint64_t calls = 0;
-    std::uint64_t bytes = 0;
-};
-
-carried sum_of(const xpmem::region& tally) {
-    carried total;
-    if (tally)
-        for (const auto& line : *reinterpret_cast<const xpmem::preload::tally*>(tally.data()))
-            total = {total.calls + line.calls, total.bytes + line.bytes};
-    return total;
-}
 
 // The loader would only warn about a path that it cannot use, and run the job without it.
 std::string path_of_preload() {
@@ -38,35 +28,51 @@ std::string path_of_preload() {
     return path;
 }
 
+void extend_variable(const char* name, const std::string& before, const std::string& after) {
+    const char* const present = std::getenv(name);
+    std::vector<std::string> parts{before, present != nullptr ? present : "", after};
+    std::erase(parts, "");
+    setenv(name, joined(parts, ":").c_str(), 1);
+}
+
+// Of all that we have waited for, and that those have waited for.
+std::chrono::nanoseconds time_of_children() {
+    rusage used{};
+    getrusage(RUSAGE_CHILDREN, &used);
+    return std::chrono::seconds{used.ru_utime.tv_sec + used.ru_stime.tv_sec} +
+           std::chrono::microseconds{used.ru_utime.tv_usec + used.ru_stime.tv_usec};
+}
+
 } // namespace
 
 void job_preload::enable() {
-    // Last, because a sanitizer's runtime has to be first.
-    const char* const others = std::getenv("LD_PRELOAD");
-    const std::string all = (others != nullptr ? others + std::string{":"} : "") + path_of_preload();
-    setenv("LD_PRELOAD", all.c_str(), 1);
+    // Last, because its syscall() goes straight to the kernel, past any library that follows.
+    extend_variable("LD_PRELOAD", "", path_of_preload());
+    // The library has this as a default too, which a program's own defaults replace.
+    extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0", "");
 
-    // The job's own report names whatever is wrong with the module.
-    std::error_code error;
-    tally_ = xpmem::region::create(sizeof(xpmem::preload::tally), {}, error);
-    if (tally_)
-        setenv(xpmem::preload::tally_variable, std::to_string(tally_.id().value()).c_str(), 1);
+    // Linux lets others attach a segment that is marked for removal.
+    const int id = shmget(IPC_PRIVATE, sizeof(xpmem::preload::tally), S_IRUSR | S_IWUSR);
+    const void* const memory = shmat(id, nullptr, SHM_RDONLY);
+    if (id < 0 || reinterpret_cast<std::intptr_t>(memory) == -1) {
+        tell("cannot count the job's calls: no System V shared memory is to be had");
+    } else {
+        tally_ = static_cast<const xpmem::preload::tally*>(memory);
+        setenv(xpmem::preload::tally_variable, fmt::format("{}:{}", id, getpid()).c_str(), 1);
+    }
+    shmctl(id, IPC_RMID, nullptr);
+    earlier_time_ = time_of_children();
 }
 
-std::string job_preload::report_line() const {
-    if (!tally_)
-        return {};
-    const carried total = sum_of(tally_);
-    if (total.calls == 0)
-        return "xpmemctl: the preload carried no call of process_vm_readv or process_vm_writev\n";
-    return fmt::format("xpmemctl: the preload carried {} in {}\n", human_size(total.bytes),
-                       counted(total.calls, "call"));
-}
-
-void job_preload::add_fields(record& fields) const {
-    const carried total = sum_of(tally_);
-    fields.push_back({"preload_calls", cell::number(total.calls).only_if(static_cast<bool>(tally_))});
-    fields.push_back({"preload_bytes", cell::size(total.bytes).only_if(static_cast<bool>(tally_))});
+std::optional<preload_usage> job_preload::usage() const {
+    if (tally_ == nullptr)
+        return std::nullopt;
+    preload_usage total{.job_time = time_of_children() - earlier_time_};
+    for (std::size_t outcome = 0; outcome < tally_->size(); ++outcome)
+        for (const xpmem::preload::tally_line& line : tally_->at(outcome))
+            total.by_outcome.at(outcome) +=
+                {line.calls, line.bytes, line.probe_bytes, std::chrono::nanoseconds{line.nanoseconds.load()}};
+    return total;
 }
 
 } // namespace xpmemctl
