@@ -27,6 +27,14 @@ static __always_inline bool xpmem_is_usual(pte_t pte)
 	return (native_pte_val(pte) & (_PAGE_PRESENT | _PAGE_SPECIAL)) == _PAGE_PRESENT;
 }
 
+/* Whether it is usual, and the access would set none of its bits. */
+static __always_inline bool xpmem_is_ready(pte_t pte, bool write)
+{
+	pteval_t wanted = _PAGE_PRESENT | _PAGE_ACCESSED | (write ? _PAGE_RW | _PAGE_DIRTY : 0);
+
+	return (native_pte_val(pte) & (wanted | _PAGE_SPECIAL)) == wanted;
+}
+
 static __always_inline unsigned long xpmem_usual_gist(pte_t pte, unsigned long mask)
 {
 	BUILD_BUG_ON(_PAGE_PRESENT != XPMEM_GIST_PRESENT || _PAGE_RW != XPMEM_GIST_WRITABLE ||
@@ -45,6 +53,12 @@ static inline bool xpmem_clear_young(struct vm_area_struct *vma, unsigned long a
 static __always_inline bool xpmem_is_usual(pte_t pte)
 {
 	return pte_present(pte) && !pte_protnone(pte) && !pte_special(pte);
+}
+
+static __always_inline bool xpmem_is_ready(pte_t pte, bool write)
+{
+	return xpmem_is_usual(pte) && pte_young(pte) &&
+	       (!write || (pte_write(pte) && pte_dirty(pte)));
 }
 
 static __always_inline unsigned long xpmem_usual_gist(pte_t pte, unsigned long mask)

@@ -127,6 +127,27 @@ struct xpmem_walk {
 	unsigned long huge_pfn;	/* of the address, if an accessible PMD maps it, else 0 */
 };
 
+/* The end of a walk that has found the PMD of @address. */
+static __always_inline struct xpmem_walk xpmem_walk_from(pmd_t *entry, unsigned long address)
+{
+	struct xpmem_walk walk = { .pmd = entry };
+	pmd_t pmd = pmdp_get_lockless(entry);
+
+	if (!pmd_present(pmd))
+		return walk;
+	if (xpmem_pmd_is_huge(pmd)) {
+		walk.huge = true;
+		walk.huge_writable = pmd_write(pmd);
+		walk.huge_dirty = pmd_dirty(pmd);
+		walk.huge_young = pmd_young(pmd);
+		if (xpmem_pmd_is_accessible(pmd))
+			walk.huge_pfn = pmd_pfn(pmd) + pte_index(address);
+		return walk;
+	}
+	walk.pte = pte_offset_kernel(&pmd, address);
+	return walk;
+}
+
 /* The caller keeps the tables over @address from being freed. */
 static inline struct xpmem_walk xpmem_walk(struct mm_struct *mm, unsigned long address)
 {
@@ -134,7 +155,6 @@ static inline struct xpmem_walk xpmem_walk(struct mm_struct *mm, unsigned long a
 	pgd_t *pgd = pgd_offset(mm, address);
 	p4d_t *p4d;
 	pud_t *pudp, pud;
-	pmd_t pmd;
 
 	if (pgd_none(READ_ONCE(*pgd)))
 		return walk;
@@ -151,21 +171,7 @@ static inline struct xpmem_walk xpmem_walk(struct mm_struct *mm, unsigned long a
 		return walk;
 	}
 	/* A folded level points at the entry above it, which must not be our copy. */
-	walk.pmd = pmd_offset(mm_pmd_folded(mm) ? pudp : &pud, address);
-	pmd = pmdp_get_lockless(walk.pmd);
-	if (!pmd_present(pmd))
-		return walk;
-	if (xpmem_pmd_is_huge(pmd)) {
-		walk.huge = true;
-		walk.huge_writable = pmd_write(pmd);
-		walk.huge_dirty = pmd_dirty(pmd);
-		walk.huge_young = pmd_young(pmd);
-		if (xpmem_pmd_is_accessible(pmd))
-			walk.huge_pfn = pmd_pfn(pmd) + pte_index(address);
-		return walk;
-	}
-	walk.pte = pte_offset_kernel(&pmd, address);
-	return walk;
+	return xpmem_walk_from(pmd_offset(mm_pmd_folded(mm) ? pudp : &pud, address), address);
 }
 
 static inline bool xpmem_is_resident(struct mm_struct *mm, unsigned long address, bool write)

@@ -137,7 +137,7 @@ void xpmem_objects_retire_all(struct xpmem_space *holder)
 	}
 }
 
-static bool try_get(struct xpmem_object *object)
+static __always_inline bool try_get(struct xpmem_object *object)
 {
 	return xpmem_object_is_published(object) && refcount_inc_not_zero(&object->references);
 }

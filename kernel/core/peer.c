@@ -40,6 +40,7 @@ struct xpmem_peer *xpmem_peer_get(struct xpmem_space *owner, struct xpmem_space 
 	created->node.last = (unsigned long)importer;
 	created->owner = owner;
 	created->importer = importer;
+	xpmem_lease_init(&created->lease);
 	xa_init_flags(&created->footprints, XA_FLAGS_ACCOUNT);
 	peer = find_or_insert(created);
 	if (peer != created)
@@ -55,8 +56,10 @@ void xpmem_peer_put(struct xpmem_peer *peer)
 
 	spin_lock(&peer->owner->lock);
 	last = refcount_dec_and_test(&peer->references);
-	if (last)
+	if (last) {
 		interval_tree_remove(&peer->node, &peer->owner->peers);
+		list_del(&peer->lease.link);
+	}
 	spin_unlock(&peer->owner->lock);
 	if (!last)
 		return;

@@ -4,6 +4,7 @@
 
 #include <linux/interval_tree.h>
 
+#include "core/lease.h"
 #include "core/space.h"
 #include "core/units.h"
 
@@ -33,6 +34,7 @@ struct xpmem_peer {
 	struct interval_tree_node node;	/* in the owner's peers, by the importer's pointer */
 	struct xpmem_space *owner;
 	struct xpmem_space *importer;
+	struct xpmem_lease lease;	/* of its latest checked copy */
 	struct xarray footprints;	/* by chunk; never removed */
 	struct xpmem_footprint *latest;	/* that was found, or NULL; needs no lock */
 	atomic_t attachments;		/* attachments that are not revoked */

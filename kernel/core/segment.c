@@ -55,8 +55,3 @@ struct xpmem_segment *xpmem_segment_find(s64 id)
 {
 	return xpmem_object_find(&xpmem_segment_type, id);
 }
-
-int xpmem_segment_check_range(struct xpmem_segment *segment, u64 offset, u64 length)
-{
-	return offset <= segment->length && length <= segment->length - offset ? 0 : -EINVAL;
-}

@@ -22,12 +22,16 @@ extern const struct xpmem_object_type xpmem_segment_type;
 
 void xpmem_segment_end(struct xpmem_segment *segment, enum xpmem_ioc_segment_state state);
 struct xpmem_segment *xpmem_segment_find(s64 id);
-int xpmem_segment_check_range(struct xpmem_segment *segment, u64 offset, u64 length);
 void xpmem_segment_describe(struct xpmem_segment *segment, struct xpmem_ioc_entry *entry);
 
 static inline enum xpmem_ioc_segment_state xpmem_segment_state(struct xpmem_segment *segment)
 {
 	return READ_ONCE(segment->state);
+}
+
+static inline int xpmem_segment_check_range(struct xpmem_segment *segment, u64 offset, u64 length)
+{
+	return offset <= segment->length && length <= segment->length - offset ? 0 : -EINVAL;
 }
 
 #endif /* XPMEM_SEGMENT_H */

@@ -21,6 +21,7 @@ struct xpmem_open_range {
 /* What orders invalidations of a space against faults on it. All under the space's lock. */
 struct xpmem_invalidations {
 	struct list_head claims;
+	struct list_head leases;
 	struct list_head zappers;	/* tasks that are zapping attachments in this space */
 
 	struct xpmem_open_range *open;	/* at most one for each task that is invalidating */

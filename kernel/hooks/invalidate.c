@@ -85,13 +85,11 @@ bool xpmem_allow_reaping(struct xpmem_space *space, const struct mmu_notifier_ra
 {
 	const struct xpmem_open_range range = range_of(announced);
 	struct xpmem_invalidations *state = &space->invalidations;
-	struct xpmem_claim *claim;
 	bool allowed;
 
 	spin_lock(&space->lock);
 	state->reaped = true;
-	list_for_each_entry(claim, &state->claims, link)
-		xpmem_claim_spoil(claim);
+	xpmem_spoil_claims(state, 0, ULONG_MAX);
 	allowed = state->cleared || !tree_overlaps(&space->exports, &range);
 	/* An export holds the space, and cannot let go of it while we have the lock. */
 	if (!allowed && xpmem_mm_is_oom_victim(space->mm)) {
@@ -209,6 +207,7 @@ void xpmem_invalidate_end(struct xpmem_space *space, const struct mmu_notifier_r
 void xpmem_invalidations_init(struct xpmem_invalidations *state)
 {
 	INIT_LIST_HEAD(&state->claims);
+	INIT_LIST_HEAD(&state->leases);
 	INIT_LIST_HEAD(&state->zappers);
 	state->open = state->first_open;
 	state->open_capacity = XPMEM_FIRST_OPEN_RANGES;

@@ -22,6 +22,7 @@
 #include "core/trace.h"
 #include "hooks/invalidate.h"
 #include "hooks/notifier.h"
+#include "mirror/claim.h"
 #include "mirror/young.h"
 #include "report/counters.h"
 #include "report/meter.h"
@@ -63,6 +64,11 @@ static void tear_down(struct xpmem_space *space)
 	trace_xpmem_exit(space);
 	xpmem_space_disown(space);
 	xpmem_process_identify(&space->process);
+
+	/* A lease holds no use of the mm, and the unmapping that follows is not announced to us. */
+	spin_lock(&space->lock);
+	xpmem_spoil_claims(&space->invalidations, 0, ULONG_MAX);
+	spin_unlock(&space->lock);
 
 	xpmem_disarm_imports(space, 0, ULONG_MAX);
 	xpmem_keep(space);

@@ -3,6 +3,8 @@
 #include <linux/nospec.h>
 
 #include "compat/compat.h"
+#include "core/attachment.h"
+#include "core/borrow.h"
 #include "core/permit.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
@@ -12,6 +14,9 @@
 #define BATCH_PAGES 32UL
 #define BATCH_BLOCKS 16UL
 
+/* So many attachments may lie between a segment and the memory. Each takes a stack frame. */
+#define MAX_DEPTH 4
+
 struct transfer {
 	struct xpmem_permit *permit;
 	struct xpmem_direct direct;
@@ -19,17 +24,24 @@ struct transfer {
 	void __user *buffer;
 	unsigned long remaining;
 	unsigned long done;		/* over all blocks */
+
+	unsigned int depth;		/* unless 0, this is the part of @outer in @attachment */
+	const struct transfer *outer;
+	struct xpmem_attachment *attachment;
 };
 
-static int check_segment(struct xpmem_segment *segment)
+/* Whether every permit and attachment on the way to the memory still stands. */
+static int check_access(const struct transfer *transfer)
 {
-	switch (xpmem_segment_state(segment)) {
-	case XPMEM_IOC_LIVE:
-		return 0;
-	case XPMEM_IOC_REMOVED:
-		return -ENOENT;
-	default:
-		return -ESRCH;
+	for (;; transfer = transfer->outer) {
+		enum xpmem_ioc_segment_state state = xpmem_segment_state(transfer->permit->segment);
+
+		if (state != XPMEM_IOC_LIVE)
+			return state == XPMEM_IOC_REMOVED ? -ENOENT : -ESRCH;
+		if (!transfer->depth)
+			return 0;
+		if (READ_ONCE(transfer->attachment->revoked))
+			return -ENOENT;
 	}
 }
 
@@ -41,8 +53,21 @@ static void advance(struct transfer *transfer, unsigned long bytes)
 	transfer->done += bytes;
 }
 
+/* The VMA of an attachment allows no more than its permit; see xpmem_attachment_mmap(). */
+static struct xpmem_attachment *get_source_attachment(struct transfer *transfer)
+{
+	struct xpmem_space *owner = transfer->direct.owner;
+	struct vm_area_struct *vma = vma_lookup(owner->mm, transfer->source);
+
+	if (!vma || !(vma->vm_flags & (transfer->direct.write ? VM_WRITE : VM_READ)) ||
+	    transfer->depth == MAX_DEPTH)
+		return NULL;
+	return xpmem_import_get_first(owner, transfer->source, transfer->source);
+}
+
 /* The owner's mm is held only here, so our own buffer cannot delay its teardown. */
-static long pin_batch(struct transfer *transfer, struct page **pages)
+static long pin_batch(struct transfer *transfer, struct page **pages,
+		      struct xpmem_attachment **attachment)
 {
 	unsigned long count = PFN_UP(offset_in_page(transfer->source) + transfer->remaining);
 	struct xpmem_space *owner = transfer->direct.owner;
@@ -58,6 +83,8 @@ static long pin_batch(struct transfer *transfer, struct page **pages)
 					       min(count, BATCH_PAGES),
 					       transfer->direct.write ? FOLL_WRITE : 0, pages,
 					       &locked);
+		if (locked && pinned == -EFAULT)
+			*attachment = get_source_attachment(transfer);
 		if (locked)
 			mmap_read_unlock(mm);
 	}
@@ -83,25 +110,77 @@ static int copy_pinned_page(struct transfer *transfer, struct page *page)
 	return left ? -EFAULT : 0;
 }
 
-/* For pages that need a fault on either side, and for other than plain memory. */
-static noinline int copy_pinned_batch(struct transfer *transfer)
+/*
+ * For pages that need a fault on either side, and for other than plain memory. If it fails
+ * because the source is an attachment, it leaves a reference in @attachment.
+ */
+static noinline int copy_pinned_batch(struct transfer *transfer,
+				      struct xpmem_attachment **attachment)
 {
 	struct page *pages[BATCH_PAGES];
 	long pinned, i;
 	int error = 0;
 
-	xpmem_direct_close(&transfer->direct);
-	pinned = pin_batch(transfer, pages);
+	pinned = pin_batch(transfer, pages, attachment);
 	if (pinned < 0)
 		return pinned;
 	for (i = 0; i < pinned && !error; i++)
-		error = check_segment(transfer->permit->segment) ?:
-			copy_pinned_page(transfer, pages[i]);
+		error = check_access(transfer) ?: copy_pinned_page(transfer, pages[i]);
 	unpin_user_pages_dirty_lock(pages, pinned, transfer->direct.write);
 	return error;
 }
 
-static int copy_block(struct transfer *transfer, u64 offset, u64 buffer, u64 length)
+static int copy_range(struct transfer *transfer);
+
+/* Goes on in the attachment's owner for a chunk; then its protection is looked at again. */
+static noinline int copy_through(struct transfer *outer, struct xpmem_attachment *attachment)
+{
+	struct transfer inner = {
+		.permit = attachment->permit,
+		.source = xpmem_source_of(attachment, outer->source),
+		.buffer = outer->buffer,
+		.remaining = min3(outer->remaining, XPMEM_CHUNK_SIZE,
+				  xpmem_attachment_end(attachment) - outer->source),
+		.depth = outer->depth + 1,
+		.outer = outer,
+		.attachment = attachment,
+	};
+	int error;
+
+	xpmem_direct_begin(&inner.direct, attachment->peer, outer->direct.write);
+	error = copy_range(&inner);
+	xpmem_direct_end(&inner.direct);
+	xpmem_attachment_put(attachment);
+	advance(outer, inner.done);
+	/* The caller knows only its own segment, in which a dead attachment is a hole. */
+	if (error == -ENOENT || error == -ESRCH)
+		return check_access(outer) ?: -EFAULT;
+	return error;
+}
+
+static int copy_range(struct transfer *transfer)
+{
+	int error = check_access(transfer);
+
+	while (!error && transfer->remaining) {
+		struct xpmem_attachment *attachment = NULL;
+		unsigned long copied = xpmem_direct_copy(&transfer->direct, transfer->source,
+							 transfer->buffer, transfer->remaining);
+
+		advance(transfer, copied);
+		if (!copied)
+			error = copy_pinned_batch(transfer, &attachment);
+		if (attachment)
+			error = copy_through(transfer, attachment);
+		if (!error && transfer->remaining) {
+			cond_resched();
+			error = fatal_signal_pending(current) ? -EINTR : check_access(transfer);
+		}
+	}
+	return error;
+}
+
+static __always_inline int copy_block(struct transfer *transfer, u64 offset, u64 buffer, u64 length)
 {
 	struct xpmem_segment *segment = transfer->permit->segment;
 	int error = xpmem_segment_check_range(segment, offset, length);
@@ -115,18 +194,7 @@ static int copy_block(struct transfer *transfer, u64 offset, u64 buffer, u64 len
 		return -EFAULT;
 	/* As copy_from_user() does after that check. */
 	barrier_nospec();
-	error = check_segment(segment);
-	while (!error && transfer->remaining) {
-		unsigned long copied = xpmem_direct_copy(&transfer->direct, transfer->source,
-							 transfer->buffer, transfer->remaining);
-
-		advance(transfer, copied);
-		if (!copied)
-			error = copy_pinned_batch(transfer);
-		if (!error && transfer->remaining)
-			error = fatal_signal_pending(current) ? -EINTR : check_segment(segment);
-	}
-	return error;
+	return copy_range(transfer);
 }
 
 static int copy_blocks(struct transfer *transfer, struct xpmem_ioc_block __user *user, u64 count)
@@ -137,7 +205,6 @@ static int copy_blocks(struct transfer *transfer, struct xpmem_ioc_block __user 
 
 	for (; count && !error; count -= batch, user += batch) {
 		batch = min_t(u64, count, BATCH_BLOCKS);
-		xpmem_direct_close(&transfer->direct);
 		cond_resched();
 		if (fatal_signal_pending(current))
 			return -EINTR;
@@ -149,7 +216,7 @@ static int copy_blocks(struct transfer *transfer, struct xpmem_ioc_block __user 
 	return error;
 }
 
-static int begin(struct transfer *transfer, s64 apid, u32 flags)
+static __always_inline int begin(struct transfer *transfer, s64 apid, u32 flags)
 {
 	struct xpmem_permit *permit = xpmem_permit_find(apid);
 
@@ -157,45 +224,43 @@ static int begin(struct transfer *transfer, s64 apid, u32 flags)
 	transfer->permit = permit;
 	if (IS_ERR(permit))
 		return PTR_ERR(permit);
-	transfer->direct.segment = permit->segment;
-	transfer->direct.owner = permit->segment->object.holder;
-	transfer->direct.write = flags & XPMEM_IOC_COPY_TO_SEGMENT;
-	transfer->direct.borrow = XPMEM_BORROW_REFUSED;
+	transfer->depth = 0;
+	xpmem_direct_begin(&transfer->direct, permit->peer, flags & XPMEM_IOC_COPY_TO_SEGMENT);
 	return transfer->direct.write && !permit->writable ? -EACCES : 0;
 }
 
-/* Returns how many bytes were copied. */
-static u64 end(struct transfer *transfer)
+static __always_inline void end(struct transfer *transfer)
 {
 	if (IS_ERR(transfer->permit))
-		return 0;
-	xpmem_direct_close(&transfer->direct);
+		return;
+	xpmem_direct_end(&transfer->direct);
 	xpmem_count(&transfer->permit->object.holder->process, XPMEM_IOC_COUNT_COPIED_BYTES,
 		    transfer->done);
 	xpmem_permit_put(transfer->permit);
-	return transfer->done;
 }
 
 long xpmem_ioctl_copy(struct xpmem_call *call)
 {
+	struct xpmem_ioc_copy __user *user = call->user;
 	struct xpmem_ioc_copy *request = &call->copy;
 	struct transfer transfer;
 	int error;
 
 	error = begin(&transfer, request->apid, request->flags) ?:
 		copy_block(&transfer, request->offset, request->buffer, request->length);
-	request->done = end(&transfer);
-	return xpmem_respond(call) ?: error;
+	end(&transfer);
+	return put_user(transfer.done, &user->done) ?: error;
 }
 
 long xpmem_ioctl_copy_blocks(struct xpmem_call *call)
 {
+	struct xpmem_ioc_copy_blocks __user *user = call->user;
 	struct xpmem_ioc_copy_blocks *request = &call->copy_blocks;
 	struct transfer transfer;
 	int error;
 
 	error = begin(&transfer, request->apid, request->flags) ?:
 		copy_blocks(&transfer, u64_to_user_ptr(request->blocks), request->count);
-	request->done = end(&transfer);
-	return xpmem_respond(call) ?: error;
+	end(&transfer);
+	return put_user(transfer.done, &user->done) ?: error;
 }

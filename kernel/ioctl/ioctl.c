@@ -96,12 +96,12 @@ static void *request_of(struct xpmem_call *call)
 	return (void *)call + offsetof(struct xpmem_call, header);
 }
 
-static int copy_request(struct xpmem_call *call)
+static __always_inline int copy_request(struct xpmem_call *call, size_t size)
 {
-	return copy_from_user(request_of(call), call->user, call->size) ? -EFAULT : 0;
+	return copy_from_user(request_of(call), call->user, size) ? -EFAULT : 0;
 }
 
-static int receive_extensible(struct xpmem_call *call, const struct command *command)
+static __always_inline int receive_extensible(struct xpmem_call *call, const struct command *command)
 {
 	u32 size;
 	int error;
@@ -113,20 +113,21 @@ static int receive_extensible(struct xpmem_call *call, const struct command *com
 	if (size > PAGE_SIZE)
 		return -E2BIG;
 	call->size = min_t(u32, size, command->size);
-	error = size == command->size ? copy_request(call) :
+	error = size == command->size ? copy_request(call, command->size) :
 		copy_struct_from_user(request_of(call), command->size, call->user, size);
 	if (error)
 		return error;
 	return call->header.flags & ~command->flags ? -EINVAL : 0;
 }
 
-static int receive(struct xpmem_call *call, const struct command *command, unsigned long argument)
+static __always_inline int receive(struct xpmem_call *call, const struct command *command,
+				   unsigned long argument)
 {
 	call->user = (void __user *)argument;
 	if (command->first_size)
 		return receive_extensible(call, command);
 	call->size = command->size;
-	return call->size ? copy_request(call) : 0;
+	return call->size ? copy_request(call, call->size) : 0;
 }
 
 /* For files other than the device that answer one of its commands. */
@@ -155,12 +156,20 @@ int xpmem_copy_element(u64 array, u32 element_size, u32 index, const void *eleme
 	return 0;
 }
 
-long xpmem_ioctl(struct file *file, unsigned int number, unsigned long argument)
+static __always_inline long run(const struct command *command, unsigned long argument)
 {
-	const struct command *command = find_command(number);
 	struct xpmem_call call;
 
-	if (!command)
-		return -ENOTTY;
 	return receive(&call, command, argument) ?: command->run(&call);
+}
+
+long xpmem_ioctl(struct file *file, unsigned int number, unsigned long argument)
+{
+	const struct command *command;
+
+	/* This one carries every message, so let its size be a constant and its call direct. */
+	if (number == XPMEM_IOC_COPY)
+		return run(&commands[_IOC_NR(XPMEM_IOC_COPY)], argument);
+	command = find_command(number);
+	return command ? run(command, argument) : -ENOTTY;
 }

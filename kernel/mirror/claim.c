@@ -5,6 +5,7 @@
 
 #include "compat/compat.h"
 #include "core/area.h"
+#include "core/units.h"
 #include "mirror/claim.h"
 #include "report/counters.h"
 
@@ -50,20 +51,31 @@ static noinline bool grow_open_ranges(struct xpmem_invalidations *state)
 	return true;
 }
 
-/* Under the space's lock. Waits for a copy to finish its current page or block. */
-void xpmem_claim_spoil(struct xpmem_claim *claim)
+/*
+ * Spoils what overlaps [start, last], and waits for each copy there to finish its block. Leases
+ * that no copy has taken end wherever they are, so that each costs its owner one visit.
+ */
+void xpmem_spoil_claims(struct xpmem_invalidations *state, unsigned long start, unsigned long last)
 {
-	WRITE_ONCE(claim->stale, true);
-	if (claim->is_direct) {
-		spin_lock(&claim->use);
-		spin_unlock(&claim->use);
+	struct xpmem_lease *lease, *next;
+	struct xpmem_claim *claim;
+
+	list_for_each_entry(claim, &state->claims, link)
+		if (claim->start <= last && claim->end > start)
+			WRITE_ONCE(claim->stale, true);
+	list_for_each_entry_safe(lease, next, &state->leases, link) {
+		if ((lease->chunk > last || lease->chunk + XPMEM_CHUNK_SIZE <= start) &&
+		    atomic_read(&lease->taken))
+			continue;
+		WRITE_ONCE(lease->ended, true);
+		spin_lock(&lease->lock);
+		spin_unlock(&lease->lock);
+		list_del_init(&lease->link);
 	}
 }
 
 static void open_range(struct xpmem_invalidations *state, const struct xpmem_open_range *range)
 {
-	struct xpmem_claim *claim;
-
 	if (likely(state->open_count < state->open_capacity) || grow_open_ranges(state)) {
 		state->open[state->open_count++] = *range;
 	} else if (!state->overflow_count++) {
@@ -72,9 +84,7 @@ static void open_range(struct xpmem_invalidations *state, const struct xpmem_ope
 		state->overflow.start = min(state->overflow.start, range->start);
 		state->overflow.last = max(state->overflow.last, range->last);
 	}
-	list_for_each_entry(claim, &state->claims, link)
-		if (overlaps(range, claim->start, claim->end))
-			xpmem_claim_spoil(claim);
+	xpmem_spoil_claims(state, range->start, range->last);
 }
 
 void xpmem_range_close(struct xpmem_invalidations *state, const struct mmu_notifier_range *key)
@@ -102,8 +112,7 @@ int xpmem_claim_begin(struct xpmem_space *space, struct xpmem_claim *claim,
 	int result = 0;
 
 	spin_lock(&space->lock);
-	if (!claim->is_direct)
-		xpmem_area_note(space, vma, start, end - 1);
+	xpmem_area_note(space, vma, start, end - 1);
 	if (unlikely(is_vm_hugetlb_page(vma)) && vma->vm_flags & VM_MAYSHARE) {
 		/* A VMA of any size may be left in a shared table. What is open was not widened. */
 		space->invalidations.shares_tables = true;
@@ -118,6 +127,18 @@ int xpmem_claim_begin(struct xpmem_space *space, struct xpmem_claim *claim,
 		list_add(&claim->link, &space->invalidations.claims);
 	spin_unlock(&space->lock);
 	return result;
+}
+
+/* Moves @lease to @chunk. It has ended at once if that is being invalidated or torn down. */
+void xpmem_lease_begin(struct xpmem_space *space, struct xpmem_lease *lease, unsigned long chunk)
+{
+	spin_lock(&space->lock);
+	lease->chunk = chunk;
+	WRITE_ONCE(lease->ended, !atomic_read(&space->mm->mm_users) || space->invalidations.reaped ||
+				 is_open(space, chunk, chunk + XPMEM_CHUNK_SIZE));
+	if (!lease->ended && list_empty(&lease->link))
+		list_add(&lease->link, &space->invalidations.leases);
+	spin_unlock(&space->lock);
 }
 
 void xpmem_claim_end(struct xpmem_space *space, struct xpmem_claim *claim)

@@ -2,16 +2,15 @@
 #ifndef XPMEM_CLAIM_H
 #define XPMEM_CLAIM_H
 
+#include "core/lease.h"
 #include "core/space.h"
 
-/* A fault's or a copy's interest in the source's page tables over [start, end). */
+/* A fault's interest in the source's page tables over [start, end). */
 struct xpmem_claim {
 	struct list_head link;
 	unsigned long start;
 	unsigned long end;
 	bool stale;
-	bool is_direct;		/* its holder uses the pages themselves, */
-	spinlock_t use;		/* under this lock, and while it is not stale */
 };
 
 /*
@@ -36,7 +35,8 @@ void xpmem_invalidations_destroy(struct xpmem_invalidations *state);
 
 int xpmem_claim_begin(struct xpmem_space *space, struct xpmem_claim *claim,
 		      struct vm_area_struct *vma);
-void xpmem_claim_spoil(struct xpmem_claim *claim);
+void xpmem_lease_begin(struct xpmem_space *space, struct xpmem_lease *lease, unsigned long chunk);
+void xpmem_spoil_claims(struct xpmem_invalidations *state, unsigned long start, unsigned long last);
 void xpmem_claim_end(struct xpmem_space *space, struct xpmem_claim *claim);
 void xpmem_wait_for_invalidations(struct xpmem_space *space, unsigned long source);
 

@@ -403,7 +403,6 @@ static int resolve(struct xpmem_attachment *attachment, unsigned long address, u
 	resolution.source = xpmem_source_of(attachment, address);
 	resolution.flags = flags;
 	resolution.claim.stale = false;
-	resolution.claim.is_direct = false;
 	resolution.vma = vma_lookup(owner->mm, resolution.source);
 	result = check_source(owner, resolution.vma, flags);
 	if (result)

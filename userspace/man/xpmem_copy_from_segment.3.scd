@@ -39,6 +39,10 @@ are used once, and addresses from a peer that is not trusted. The permit is all
 the authority that they need: they work where *process_vm_readv*(2) is refused
 for lack of ptrace permission.
 
+Where the segment contains an attachment, the copy goes on to the memory behind
+it, through at most four attachments. Each must allow the access, and one whose
+segment or owner has gone is a hole.
+
 # RETURN VALUE
 
 0 if every byte was copied, or else -1 with _errno_ set. Either way, unless

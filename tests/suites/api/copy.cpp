@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "fixtures.hpp"
+#include "support/classic.hpp"
 
 #include <sys/prctl.h>
 #include <sys/uio.h>
@@ -111,6 +112,79 @@ TEST_CASE("a checked copy says why it was refused") {
     SECTION("a dead owner") {
         owner.kill();
         CHECK(read_error(0) == ESRCH);
+    }
+}
+
+TEST_CASE("a checked copy goes through an attachment, with the rights of both permits") {
+    const std::size_t size = 3_MiB;
+    peer owner;
+    peer middle;
+    const exported real = owner.run([] { return export_filled(size, 1); });
+    const int access = GENERATE(XPMEM_RDWR, XPMEM_RDONLY);
+    // A page of the middle's own lies on each side of its attachment.
+    const exported passed = middle.run([=] {
+        std::byte* const memory = map_filled(size + pages(2), 7);
+        attach(get_permit(real.segid, access), 0, size, memory + pages(1));
+        return export_memory(memory, size + pages(2));
+    });
+    std::byte* const window = passed.memory + pages(1);
+    const permit held{segment_id{passed.segid}};
+    const std::span buffer{map_anonymous(passed.size), size + 20};
+    const auto stop_of_read = [&] {
+        std::error_code error;
+        const std::size_t done = held.read(pages(1) - 10, buffer, error);
+        return std::pair{error.value(), done};
+    };
+    const std::pair<int, std::size_t> at_the_window{EFAULT, 10};
+    const auto write_error = [&] {
+        return thrown_by([&] { held.write(pages(1), {map_filled(size, 2), size}); });
+    };
+
+    REQUIRE(stop_of_read().first == 0);
+    CHECK(holds(buffer.data(), 10, 7, pages(1) - 10));
+    CHECK(holds(buffer.data() + 10, size, 1));
+    CHECK(holds(buffer.data() + 10 + size, 10, 7, pages(1) + size));
+
+    SECTION("a write needs the attachment's permit to allow it") {
+        CHECK(write_error() == (access == XPMEM_RDWR ? 0 : EFAULT));
+        CHECK(owner.run([=] { return holds(real.memory, size, access == XPMEM_RDWR ? 2 : 1); }));
+    }
+    SECTION("and the attachment's protection") {
+        middle.run([=] { protect(window, size, PROT_READ); });
+        CHECK(write_error() == EFAULT);
+        middle.run([=] { protect(window, size, PROT_NONE); });
+        CHECK(stop_of_read() == at_the_window);
+    }
+    SECTION("an attachment that has ended is a hole") {
+        const int end = GENERATE(0, 1, 2);
+        if (end == 0)
+            middle.run([=] { detach(window); });
+        else if (end == 1)
+            owner.run([=] { must(xpmem_remove(real.segid), "xpmem_remove"); });
+        else
+            owner.kill();
+        CHECK(stop_of_read() == at_the_window);
+    }
+}
+
+TEST_CASE("a checked copy goes through four attachments, and no further") {
+    std::byte* const buffer = map_anonymous(pages(1));
+    const auto read_error = [&](const exported& source) {
+        return error_of(xpmem_copy_from_segment(buffer, {get_permit(source.segid), 0}, pages(1), nullptr));
+    };
+    SECTION("in a chain") {
+        exported source = export_filled(pages(1), 1);
+        for (int depth = 1; depth <= 5; ++depth) {
+            source = export_memory(attach_all(source), pages(1));
+            CHECK(read_error(source) == (depth <= 4 ? 0 : EFAULT));
+        }
+        CHECK(holds(buffer, pages(1), 1));
+    }
+    SECTION("in a circle") {
+        const exported first = export_filled(pages(1), 1);
+        const exported second = export_memory(attach_all(first), pages(1));
+        attach(get_permit(second.segid), 0, pages(1), first.memory);
+        CHECK(read_error(first) == EFAULT);
     }
 }
 

@@ -159,3 +159,118 @@ TEST_CASE("a copy of blocks stops at the first that fails, and counts the bytes 
     CHECK(error_of(xpmem_copy_blocks_from_segment(shared.apid, nullptr, 1, &done)) == EFAULT);
     CHECK(xpmem_copy_blocks_from_segment(shared.apid, nullptr, 0, &done) == 0);
 }
+
+TEST_CASE("a checked copy sees every change that its owner has made since the last") {
+    pairing shared{4_MiB, GENERATE(&private_source, &shmem_source, &huge_source)};
+    shared.size = 64_KiB; // so that one lease serves both copies
+    std::byte* const buffer = map_filled(shared.size, 9);
+    REQUIRE(read_all(shared, buffer) == 0);
+
+    SECTION("a new mapping, with new page tables") {
+        shared.owner_unmaps();
+        CHECK(read_all(shared, buffer) == EFAULT);
+        shared.owner_replaces(2);
+        CHECK(read_all(shared, buffer) == 0);
+        CHECK(holds(buffer, shared.size, 2));
+    }
+    SECTION("less access") {
+        const int protection = GENERATE(PROT_NONE, PROT_WRITE, PROT_EXEC, PROT_READ);
+        shared.owner_protects(protection);
+        CHECK(read_all(shared, buffer) == (protection == PROT_READ ? 0 : EFAULT));
+        CHECK(write_all(shared, buffer) == (protection == PROT_WRITE ? 0 : EFAULT));
+    }
+    SECTION("its exit") {
+        kill_owner(shared);
+        CHECK(read_all(shared, buffer) == ESRCH);
+    }
+}
+
+TEST_CASE("a checked copy obeys an mprotect of memory that had no page table yet") {
+    pairing shared{pages(1), [](std::size_t) { return map_aligned(1_GiB, 1_GiB); }};
+    std::byte* const buffer = map_anonymous(shared.size);
+    shared.in_owner([](std::byte* memory, std::size_t) { protect(memory, 1_GiB, PROT_READ); });
+    REQUIRE(write_all(shared, buffer) == EFAULT); // looks at the mapping, and creates no table
+    shared.in_owner([](std::byte* memory, std::size_t size) {
+        protect(memory, 1_GiB, PROT_WRITE);
+        fill(memory, size, 2);
+    });
+    CHECK(read_all(shared, buffer) == EFAULT);
+}
+
+TEST_CASE("a checked copy that races its owner's death reads no freed page", "[teardown]") {
+    pairing shared{1_MiB};
+    std::byte* const buffer = map_anonymous(shared.size);
+    std::atomic<int> copies = 0;
+    std::atomic<int> wrong = 0;
+    in_threads(2, [&](unsigned index) {
+        if (index == 0) {
+            eventually([&] { return copies > 2; });
+            shared.owner.kill();
+            scribble_on_free_pages();
+            return;
+        }
+        for (; read_all(shared, buffer) == 0; ++copies)
+            wrong += holds(buffer, shared.size, pairing::first) ? 0 : 1;
+    });
+    CHECK(copies > 2);
+    CHECK(wrong == 0);
+}
+
+TEST_CASE("threads copy different chunks through one permit at once") {
+    pairing shared{8_MiB};
+    std::atomic<int> wrong = 0;
+    in_threads(4, [&](unsigned index) {
+        std::byte* const buffer = map_anonymous(128_KiB);
+        const std::size_t offset = index * 2_MiB + index;
+        for (int round = 0; round < 20; ++round) {
+            const long result =
+                xpmem_copy_from_segment(buffer, {shared.apid, static_cast<off_t>(offset)}, 128_KiB, nullptr);
+            wrong += result == 0 && holds(buffer, 128_KiB, pairing::first, offset) ? 0 : 1;
+        }
+    });
+    CHECK(wrong == 0);
+}
+
+TEST_CASE("a checked copy follows runs of neighbouring frames, and the breaks between them") {
+    pairing shared{2_MiB, [](std::size_t size) {
+                       // What is left of a huge page is contiguous.
+                       std::byte* const memory = huge_source(size);
+                       advise(memory, size, MADV_NOHUGEPAGE);
+                       for (const std::size_t page : {1, 2, 7, 16, 33})
+                           advise(memory + pages(page), pages(1), MADV_DONTNEED);
+                       return with_first_pattern(memory, size);
+                   }};
+    const std::size_t offset = GENERATE(0UL, 5UL, pages(3) - 1);
+    const std::size_t size = pages(40) + 7;
+    const xpmem_addr place{shared.apid, static_cast<off_t>(offset)};
+    std::byte* const buffer = map_filled(pages(41), 9);
+    REQUIRE(xpmem_copy_from_segment(buffer, place, size, nullptr) == 0);
+    CHECK(holds(buffer, size, pairing::first, offset));
+    CHECK(holds(buffer + size, 1, 9, size));
+    REQUIRE(xpmem_copy_to_segment(place, map_filled(pages(41), 2), size, nullptr) == 0);
+    CHECK(holds(shared.view + offset, size, 2));
+    CHECK(holds(shared.view + offset + size, pages(1), pairing::first, offset + size));
+}
+
+TEST_CASE("a copy through an attachment stops when either segment is removed under it") {
+    pairing real{pages(64)};
+    peer middle;
+    peer reader;
+    const exported passed =
+        middle.run([all = real.source] { return export_memory(attach_all(all), all.size); });
+    const missing_page missing{real.owner, real.source.memory};
+    const auto copy = reader.start([=] {
+        std::size_t done = 0;
+        const int error = error_of(xpmem_copy_from_segment(
+            map_anonymous(passed.size), {get_permit(passed.segid), 0}, passed.size, &done));
+        return done == 0 ? error : 0;
+    });
+    REQUIRE(missing.is_awaited());
+    const bool outer = GENERATE(false, true);
+    if (outer)
+        middle.run([=] { must(xpmem_remove(passed.segid), "xpmem_remove"); });
+    else
+        real.owner_removes();
+    missing.supply(2);
+    CHECK(copy.get() == (outer ? ENOENT : EFAULT));
+}

@@ -112,7 +112,7 @@ TEST_CASE("a process that starts undumpable is not offered") {
     CHECK(entries(child.pid()).empty());
 }
 
-TEST_CASE("a buffer that is itself an attachment gets the system call's answer") {
+TEST_CASE("a buffer on either side may itself be an attachment") {
     load_preload();
     std::byte* const memory = map_filled(pages(1), 1);
     const segment own{{memory, pages(1)}};
@@ -122,8 +122,9 @@ TEST_CASE("a buffer that is itself an attachment gets the system call's answer")
     CHECK(read_from(owner.pid(), alias.data(), memory, pages(1)) == static_cast<long>(pages(1)));
     CHECK(holds(memory, pages(1), 2));
     CHECK(owner.run([=, pid = getpid(), theirs = alias.data()] {
-        return read_from(pid, memory, theirs, 1);
-    }) == -EFAULT);
+        fill(memory, pages(1), 3);
+        return read_from(pid, memory, theirs, pages(1)) > 0 && holds(memory, pages(1), 2);
+    }));
 }
 
 TEST_CASE("the tally of release 2.9's xpmemctl, a region, still gets the carried calls") {
