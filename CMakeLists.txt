@@ -14,6 +14,7 @@ project(xpmem VERSION ${version} LANGUAGES CXX
 
 option(XPMEM_BUILD_TOOLS "Build xpmemctl" ON)
 option(XPMEM_WERROR "Treat compiler warnings as errors" OFF)
+option(XPMEM_INSTALL_TESTS "Build and install the suites that xpmemctl qualify runs" OFF)
 option(BUILD_TESTING "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -37,7 +38,7 @@ if(XPMEM_BUILD_TOOLS)
   add_subdirectory(tools/xpmemctl)
 endif()
 
-if(BUILD_TESTING)
+if(BUILD_TESTING OR XPMEM_INSTALL_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -8,6 +8,8 @@ PREFIX ?= /usr/local
 KERNEL ?= 6.12
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+# TESTS=1 also builds and installs the suites that `xpmemctl qualify` runs.
+TESTS ?= 0
 
 export XPMEM_BUILD := $(abspath $(BUILD))
 export XPMEM_JOBS := $(JOBS)
@@ -15,7 +17,7 @@ MAKEFLAGS += --no-print-directory
 
 # Evaluated late, because Ninja may only just have been installed.
 configure = $(if $(shell command -v ninja),CMAKE_GENERATOR=Ninja) cmake -S . -B '$(BUILD)' \
-	--log-level=WARNING $(CMAKE_FLAGS)
+	--log-level=WARNING '-DXPMEM_INSTALL_TESTS=$(TESTS)' $(CMAKE_FLAGS)
 compile = MAKEFLAGS= cmake --build '$(BUILD)' --parallel $(JOBS)
 
 .PHONY: all module userspace configure-tests tests packages lint clean help

@@ -22,7 +22,7 @@ refresh_libraries = $(unless_staged) if [ "$$(id -u)" = 0 ]; then ldconfig; fi
 .PHONY: install install-userspace install-library install-module install-dkms install-boot-files \
 	uninstall uninstall-userspace uninstall-module
 
-install: install-module install-userspace ## Install the module, the library and xpmemctl (PREFIX, DESTDIR, KDIR)
+install: install-module install-userspace ## Install the module, the library and xpmemctl (PREFIX, DESTDIR, KDIR, TESTS=1)
 
 # The first reuses what `make` built, so that `sudo make install` compiles nothing as root.
 install-userspace: with_tool = ON

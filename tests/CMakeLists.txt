@@ -16,7 +16,27 @@ function(xpmem_add_suite name)
     add_test(NAME ${name} COMMAND ${guest} $<TARGET_FILE:test-${name}> "~[slow]")
 endfunction()
 
-foreach(part rig/support suites/unit suites/conformance suites/integration suites/api suites/cli
-             suites/preload suites/stress system/clients bench)
+set(parts rig/support suites/conformance suites/preload suites/stress)
+if(BUILD_TESTING)
+    list(APPEND parts suites/unit suites/integration suites/api suites/cli system/clients bench)
+endif()
+foreach(part ${parts})
     add_subdirectory(${part})
 endforeach()
+
+# What `xpmemctl qualify` runs. In a build, XPMEM_SUITES=BUILD/tests/qualify leads it to them.
+set(qualifying test-conformance test-preload test-stress soak)
+set(links ${CMAKE_CURRENT_BINARY_DIR}/qualify)
+list(TRANSFORM qualifying REPLACE .+ "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE programs)
+file(MAKE_DIRECTORY ${links})
+add_custom_target(qualifying-suites ALL COMMAND ln -sf ${programs} ${links} VERBATIM)
+add_dependencies(qualifying-suites ${qualifying})
+
+if(XPMEM_INSTALL_TESTS)
+    # As for xpmemctl, a private prefix is not in the dynamic linker's search path.
+    if(NOT CMAKE_INSTALL_PREFIX MATCHES "^/(usr/?)?$" AND NOT CMAKE_INSTALL_RPATH)
+        file(RELATIVE_PATH to_libdir ${CMAKE_INSTALL_FULL_LIBEXECDIR}/xpmem ${CMAKE_INSTALL_FULL_LIBDIR})
+        set_target_properties(${qualifying} PROPERTIES INSTALL_RPATH "$ORIGIN/${to_libdir}")
+    endif()
+    install(TARGETS ${qualifying} RUNTIME DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/xpmem)
+endif()

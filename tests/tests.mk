@@ -38,7 +38,7 @@ test: tests ## Run one suite in a guest: make test SUITE=integration [CASE='*mai
 	@$(call guest,$(KERNEL)) --timeout 3600 '$(XPMEM_BUILD)/tests/suites/$(SUITE)/test-$(SUITE)' $(if $(CASE),"$$CASE")
 
 shell: tests ## Open a root shell in a guest that has the module loaded
-	@PATH="$(XPMEM_BUILD)/tools/xpmemctl:$$PATH" $(call guest,$(KERNEL))
+	@PATH="$(XPMEM_BUILD)/tools/xpmemctl:$$PATH" XPMEM_SUITES='$(XPMEM_BUILD)/tests/qualify' $(call guest,$(KERNEL))
 
 step-configure:
 	$(step) --setup $(MAKE) -s configure-tests
@@ -149,6 +149,14 @@ step-openmpi4-teardown: step-vader
 
 step-openmpi4-tickets: step-vader step-modules-6.12
 	$(step) $(call guest,6.12) --timeout 900 tests/system/clients/openmpi4/check-tickets
+
+.PHONY: check-qualify
+
+check-qualify: ## Check that xpmemctl qualify finds a broken module, and passes ours at full length (slow)
+	@tests/rig/driver/run step-qualify
+
+step-qualify: step-build
+	$(step) tests/system/qualify/check faults whole
 
 .PHONY: check-monitoring
 

@@ -8,6 +8,8 @@ License: GPL-2.0-only AND LGPL-2.1-or-later
 Source0: xpmem-%{version}.tar.gz
 ExclusiveArch: x86_64 aarch64
 
+%bcond_without tests
+
 BuildRequires: cmake >= 3.18
 %if 0%{?rhel} == 8
 # GCC 8 has no C++20, and this is the newest toolset of RHEL 8.6. The build flags name the plug-in.
@@ -23,6 +25,9 @@ BuildRequires: cmake(fmt)
 BuildRequires: json-devel
 BuildRequires: pkgconfig(libkmod)
 BuildRequires: pkgconfig(smartcols)
+%if %{with tests}
+BuildRequires: cmake(Catch2)
+%endif
 
 %global full_version %{epoch}:%{version}-%{release}
 %global about %{expand:XPMEM lets a process map the memory of another, so that MPI ranks on one node
@@ -85,13 +90,25 @@ Requires: libxpmem%{?_isa} = %{full_version}
 xpmemctl shows who shares what, explains faults and broken installations, and
 removes the files that dead jobs left in /dev/shm.
 
+%package tests
+Summary: Cross-process memory mapping: test suites
+License: LGPL-2.1-or-later
+Requires: xpmemctl%{?_isa} = %{full_version}
+
+%description tests
+%{about}
+
+This package has the suites with which "xpmemctl qualify" tests the module on
+a node's own hardware and kernel.
+
 %prep
 %setup -q
 
 %build
 %{?toolset:. /opt/rh/%{toolset}/enable}
 %{?set_build_flags}
-cmake -S . -B build -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=%{_prefix} -DCMAKE_INSTALL_LIBDIR=%{_lib}
+cmake -S . -B build -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=%{_prefix} -DCMAKE_INSTALL_LIBDIR=%{_lib} \
+    -DCMAKE_INSTALL_LIBEXECDIR=%{_libexecdir} -DXPMEM_INSTALL_TESTS=%{with tests}
 cmake --build build %{?_smp_mflags}
 
 %install
@@ -149,6 +166,11 @@ fi
 %{_prefix}/lib/systemd/system/xpmem-sweep.*
 %{_datadir}/bash-completion/completions/xpmemctl
 %{_mandir}/man[18]/*
+
+%if %{with tests}
+%files tests
+%{_libexecdir}/xpmem
+%endif
 
 %changelog
 * Tue Dec 29 2026 The XPMEM contributors - 1:2.10.0-1

@@ -8,12 +8,16 @@ pkg_check_modules(smartcols REQUIRED IMPORTED_TARGET smartcols)
 
 add_subdirectory(bench)
 
-file(GLOB sources CONFIGURE_DEPENDS main.cpp base/*.cpp commands/*.cpp doctor/*.cpp output/*.cpp system/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS main.cpp base/*.cpp commands/*.cpp doctor/*.cpp output/*.cpp
+     qualify/*.cpp system/*.cpp)
 add_executable(xpmemctl ${sources})
 target_include_directories(xpmemctl PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/userspace)
 target_link_libraries(xpmemctl PRIVATE xpmem::xpmem xpmem_uapi xpmem_bench_core fmt::fmt CLI11::CLI11
                                        nlohmann_json::nlohmann_json PkgConfig::kmod PkgConfig::smartcols
                                        ${CMAKE_DL_LIBS})
+
+file(RELATIVE_PATH to_suites ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/xpmem)
+target_compile_definitions(xpmemctl PRIVATE SUITES_FROM_BINDIR="${to_suites}")
 
 # Optimised no more than _FORTIFY_SOURCE needs. CLI11 and nlohmann-json are slow to compile, and stay apart.
 set_target_properties(xpmemctl PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -18,8 +18,9 @@ namespace {
 
 using words = std::vector<std::string>;
 
-constexpr std::array factories{make_status, make_list,     make_totals, make_stats, make_run,    make_events,
-                               make_doctor, make_selftest, make_bench,  make_load,  make_unload, make_sweep};
+constexpr std::array factories{make_status, make_list,   make_totals,   make_stats, make_run,
+                               make_events, make_doctor, make_selftest, make_bench, make_qualify,
+                               make_load,   make_unload, make_sweep};
 
 struct subcommand {
     std::unique_ptr<command> handler;

@@ -165,6 +165,27 @@ Progress goes to standard error.
 *--size* _size_,...
 	Try these sizes, such as *64K* or *16M*, up to *1G*.
 
+## qualify
+
+Answers whether the module is sound and worth it on this hardware and kernel.
+It runs the suites of the package *xpmem-tests* on every CPU, and times XPMEM
+beside *process_vm_readv*(2). Drain the node first. It needs no privilege and
+changes no setting; as root it also watches the kernel's log. Progress goes to
+standard error. It exits with 0 if the node passed, 1 if the run is incomplete,
+and 2 if it failed. _qualify.md_ has the method and the report's fields.
+
+*-m*, *--minutes* _number_
+	Run for about so long. The default is 5. A _duration_ with a unit works too.
+
+*-r*, *--report* _file_
+	Also write JSON there. It names no host or user, so it can be posted.
+
+*--only* _part_,...
+	Run only these of *conformance*, *preload*, *model*, *soak* and *speed*.
+
+*--seed* _number_
+	The first seed of the model test and the soak. The default is 1.
+
 ## load [_file_] [_name_=_value_...]
 
 Loads the installed module, or the given file. The given parameters override
@@ -255,6 +276,9 @@ take the other options too, and their *--help* lists the columns.
 
 *NO_COLOR*
 	If not empty, turns off colour, which is only ever used on a terminal.
+
+*XPMEM_SUITES*
+	The directory of the suites for *qualify*, in place of _libexec/xpmem_.
 
 # EXIT STATUS
 

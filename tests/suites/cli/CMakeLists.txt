@@ -36,3 +36,6 @@ target_compile_definitions(test-cli PRIVATE
     ASAN_RUNTIME="${asan_runtime}"
     BUILT_ASAN_JOB="$<TARGET_FILE:cli-cma-job-asan>"
     BUILT_PRELOAD="$<TARGET_FILE:xpmem-preload>")
+
+add_dependencies(test-cli qualifying-suites)
+target_compile_definitions(test-cli PRIVATE BUILT_SUITES="${PROJECT_BINARY_DIR}/tests/qualify")

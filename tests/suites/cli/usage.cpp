@@ -92,7 +92,7 @@ Options:
 TEST_CASE("the man page has every command and option", "[slow]") {
     const std::string page = read_file(SOURCE_DIRECTORY "/tools/xpmemctl/xpmemctl.1.scd");
     const words commands = completions_of({""});
-    CHECK(commands.size() == 14);
+    CHECK(commands.size() == 15);
     for (const std::string& name : commands) {
         if (name.starts_with('-'))
             continue;

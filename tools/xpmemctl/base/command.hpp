@@ -77,6 +77,7 @@ std::unique_ptr<command> make_events();
 std::unique_ptr<command> make_doctor();
 std::unique_ptr<command> make_selftest();
 std::unique_ptr<command> make_bench();
+std::unique_ptr<command> make_qualify();
 std::unique_ptr<command> make_load();
 std::unique_ptr<command> make_unload();
 std::unique_ptr<command> make_sweep();

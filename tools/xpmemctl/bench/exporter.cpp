@@ -9,6 +9,23 @@ remote_space remote_space::get(xpmem_segid_t segid) {
     return {apid};
 }
 
+void remote_space::copy_through_new_attachment(remote_span source, std::byte* destination) const {
+    const auto attachment = attach(source);
+    std::memcpy(destination, attachment.data(), attachment.size());
+    detach(attachment);
+}
+
+void remote_space::copy_checked(remote_span source, std::byte* destination) const {
+    check_call(xpmem_copy_from_segment(destination, address_of(source), source.size(), nullptr) == 0,
+               "xpmem_copy_from_segment");
+}
+
+void copy_by_call(readv_call call, pid_t owner, remote_span source, std::byte* destination) {
+    const iovec to{destination, source.size()};
+    const iovec from{source.data(), source.size()};
+    check_call(call(owner, &to, 1, &from, 1, 0) == std::ssize(source), "process_vm_readv");
+}
+
 xpmem_segid_t export_all(const worker& process) {
     return process.run([] {
         const auto segid =

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// The two sides of a share. They use the classic calls alone, so any XPMEM module can be measured.
+// The two sides of a share. But for the checked copy they use the classic calls, so any XPMEM can be
+// measured.
 #pragma once
 
 #include "measure.hpp"
@@ -9,6 +10,7 @@
 #include <xpmem.h>
 
 #include <sys/mman.h>
+#include <sys/uio.h>
 
 #include <span>
 
@@ -36,8 +38,16 @@ struct remote_space {
         return window;
     }
 
+    void copy_through_new_attachment(remote_span source, std::byte* destination) const;
+    void copy_checked(remote_span source, std::byte* destination) const;
+
     xpmem_apid_t apid;
 };
+
+// process_vm_readv, or the preload's.
+using readv_call = decltype(&process_vm_readv);
+
+void copy_by_call(readv_call call, pid_t owner, remote_span source, std::byte* destination);
 
 inline void detach(std::span<std::byte> window) {
     check_call(xpmem_detach(window.data()) == 0, "xpmem_detach");

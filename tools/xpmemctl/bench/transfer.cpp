@@ -3,8 +3,6 @@
 
 #include "exporter.hpp"
 
-#include <sys/uio.h>
-
 #include <cstring>
 
 namespace xpmem::bench {
@@ -26,15 +24,16 @@ public:
     }
 
     void transfer(method how) {
+        std::byte* const destination = destination_.bytes().data();
         switch (how) {
         case method::attach_once:
-            return copy_through_new_attachment();
+            return peer_.space().copy_through_new_attachment(source_, destination);
         case method::attached:
             return copy_from(attached_);
         case method::checked_copy:
-            return copy_checked();
+            return peer_.space().copy_checked(source_, destination);
         case method::cma:
-            return copy_with_cma();
+            return copy_by_call(process_vm_readv, peer_.process().pid(), source_, destination);
         case method::shared_memory:
             return copy_through_shared_memory();
         case method::local_copy:
@@ -60,25 +59,6 @@ public:
 private:
     void copy_from(std::span<const std::byte> bytes) {
         std::memcpy(destination_.bytes().data(), bytes.data(), bytes.size());
-    }
-
-    void copy_through_new_attachment() {
-        const auto window = peer_.space().attach(source_);
-        copy_from(window);
-        detach(window);
-    }
-
-    void copy_checked() {
-        const xpmem_addr source = peer_.space().address_of(source_);
-        check_call(xpmem_copy_from_segment(destination_.bytes().data(), source, source_.size(), nullptr) == 0,
-                   "xpmem_copy_from_segment");
-    }
-
-    void copy_with_cma() {
-        const iovec to{destination_.bytes().data(), source_.size()};
-        const iovec from{source_.data(), source_.size()};
-        check_call(process_vm_readv(peer_.process().pid(), &to, 1, &from, 1, 0) == std::ssize(source_),
-                   "process_vm_readv");
     }
 
     // One process plays both sides, which leaves out their synchronisation and their overlap.

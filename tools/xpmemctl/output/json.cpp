@@ -54,8 +54,8 @@ std::string json_object(const record& fields, const char* key, const std::vector
 }
 
 void json_document::add(std::string_view key, const std::string& json) {
-    put(stdout, std::exchange(has_members_, true) ? ",\n  " : "{\n  ");
-    put(stdout, json_string(key) + ": " + json);
+    put(stream_, std::exchange(has_members_, true) ? ",\n  " : "{\n  ");
+    put(stream_, json_string(key) + ": " + json);
 }
 
 void json_document::begin_array(std::string_view key) {
@@ -64,16 +64,16 @@ void json_document::begin_array(std::string_view key) {
 }
 
 void json_document::add_element(const std::string& json) {
-    put(stdout, std::exchange(has_elements_, true) ? ",\n    " : "\n    ");
-    put(stdout, json);
+    put(stream_, std::exchange(has_elements_, true) ? ",\n    " : "\n    ");
+    put(stream_, json);
 }
 
 void json_document::end_array() const {
-    put(stdout, has_elements_ ? "\n  ]" : "]");
+    put(stream_, has_elements_ ? "\n  ]" : "]");
 }
 
 void json_document::finish() const {
-    put(stdout, has_members_ ? "\n}\n" : "{}\n");
+    put(stream_, has_members_ ? "\n}\n" : "{}\n");
 }
 
 } // namespace xpmemctl

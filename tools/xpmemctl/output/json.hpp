@@ -14,6 +14,8 @@ std::string json_object(const record& fields, const char* key, const std::vector
 // One top-level object. It stays unfinished after an error, so no reader takes a part for the whole.
 class json_document {
 public:
+    explicit json_document(std::FILE* stream = stdout) : stream_{stream} {}
+
     void add(std::string_view key, const std::string& json);
     void begin_array(std::string_view key);
     void add_element(const std::string& json);
@@ -21,6 +23,7 @@ public:
     void finish() const;
 
 private:
+    std::FILE* stream_;
     bool has_members_ = false;
     bool has_elements_ = false;
 };

@@ -183,9 +183,10 @@ void soak_on_node() {
     while (clock::now() < end);
     require(!shared.failed, "a worker failed");
     require(shared.total.bytes_checked > 0, "no byte was checked");
-    std::cout << "SKIP soak under memory pressure: needs a cgroup and swap of its own\n";
+    std::cout << "SKIP memory pressure: needs a cgroup and swap of its own\n";
     if (!shared.mailboxes_stay)
-        std::cout << "SKIP soak demands every mailbox: compaction may move one, or none is kept\n";
+        std::cout
+            << "SKIP no mailbox is lost: needs vm.compact_unevictable_allowed=0, and pages to be kept\n";
 }
 
 } // namespace
