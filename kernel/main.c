@@ -14,8 +14,7 @@
 #include "report/counters.h"
 #include "report/event.h"
 #include "report/journal.h"
-#include "survive/parcel.h"
-#include "survive/pressure.h"
+#include "survive/survive.h"
 
 /* Libraries open it for writing and never close it, which holds the module. Tools only read. */
 static int open_device(struct inode *inode, struct file *file)
@@ -53,18 +52,15 @@ static int __init xpmem_init(void)
 	error = xpmem_objects_init();
 	if (error)
 		return error;
-	error = xpmem_parcels_init();
+	error = xpmem_survival_init();
 	if (error)
 		goto exit_objects;
 	error = xpmem_spaces_init();
 	if (error)
-		goto exit_parcels;
-	error = xpmem_pressure_init();
-	if (error)
-		goto exit_spaces;
+		goto exit_survival;
 	error = xpmem_counters_init();
 	if (error)
-		goto exit_pressure;
+		goto exit_spaces;
 	error = misc_register(&device);
 	if (error)
 		goto exit_counters;
@@ -72,12 +68,10 @@ static int __init xpmem_init(void)
 
 exit_counters:
 	xpmem_counters_exit();
-exit_pressure:
-	xpmem_pressure_exit();
 exit_spaces:
 	xpmem_spaces_exit();
-exit_parcels:
-	xpmem_parcels_exit();
+exit_survival:
+	xpmem_survival_exit();
 exit_objects:
 	xpmem_objects_exit();
 	return error;
@@ -87,9 +81,8 @@ static void __exit xpmem_exit(void)
 {
 	misc_deregister(&device);
 	xpmem_counters_exit();
-	xpmem_pressure_exit();
 	xpmem_spaces_exit();
-	xpmem_parcels_exit();
+	xpmem_survival_exit();
 	xpmem_objects_exit();
 	xpmem_journals_exit();
 	xpmem_drain_exit();

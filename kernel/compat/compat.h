@@ -12,6 +12,7 @@
 #include <linux/oom.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched/mm.h>
+#include <linux/uaccess.h>
 
 /* After mm.h, which it needs and does not include without CONFIG_USERFAULTFD. */
 #include <linux/userfaultfd_k.h>
@@ -54,9 +55,19 @@
 #define ptep_get(pte) READ_ONCE(*(pte))
 #endif
 
-/* 5.1 added this seal. No file of an older kernel has the bit. */
-#ifndef F_SEAL_FUTURE_WRITE
-#define F_SEAL_FUTURE_WRITE 0x0010
+#ifndef HAVE_PTEP_GET_LOCKLESS
+#define ptep_get_lockless ptep_get
+#endif
+
+#ifndef HAVE_COPY_MC_TO_KERNEL
+#undef copy_mc_to_kernel
+#define copy_mc_to_kernel(to, from, length) (!memcpy(to, from, length))
+#endif
+
+#ifdef HAVE_ANON_EXCLUSIVE
+#define XPMEM_REFERENCE_FORCES_COW true
+#else
+#define XPMEM_REFERENCE_FORCES_COW false
 #endif
 
 #ifndef HAVE_VMA_LOOKUP
@@ -151,6 +162,28 @@ static inline struct mem_cgroup *xpmem_charge_to(struct mem_cgroup *memcg)
 	return memcg;
 }
 
+/*
+ * Returns a reference on the cgroup that @process is in, or on @before once it has been reaped.
+ * get_mem_cgroup_from_mm() would give the root for an mm that has lost its last task.
+ */
+static inline struct mem_cgroup *xpmem_get_memcg(struct pid *process, struct mem_cgroup *before)
+{
+#ifdef CONFIG_MEMCG
+	struct mem_cgroup *memcg;
+
+	if (!before)
+		return NULL;
+	rcu_read_lock();
+	memcg = mem_cgroup_from_task(pid_task(process, PIDTYPE_PID));
+	if (memcg && css_tryget(&memcg->css))
+		before = memcg;
+	else
+		css_get(&before->css);
+	rcu_read_unlock();
+#endif
+	return before;
+}
+
 #ifdef CONFIG_MEMCG
 static inline bool xpmem_counter_has_room(struct page_counter *counter, unsigned long pages)
 {
@@ -177,8 +210,8 @@ static inline bool xpmem_cgroup_has_room(struct mm_struct *mm, unsigned long pag
 }
 
 /*
- * Whether a lasting reference leaves memory offlining and CMA working. A module cannot ask for
- * a page block's type, so this suspects every page of a zone that has CMA.
+ * Whether a long-term reference leaves memory offlining and cma_alloc() working. A module cannot
+ * ask for a page block's type, so this suspects every page of a zone that has such blocks.
  */
 static inline bool xpmem_can_stay_put(struct page *page)
 {

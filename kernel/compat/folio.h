@@ -17,11 +17,8 @@ struct folio;
 #define page_folio(page)		((struct folio *)compound_head(page))
 #define folio_clear_referenced(folio)	ClearPageReferenced(xpmem_head(folio))
 #define folio_nr_pages(folio)		((long)compound_nr(xpmem_head(folio)))
-#define folio_ref_count(folio)		page_ref_count(xpmem_head(folio))
-#define folio_set_dirty(folio)		SetPageDirty(xpmem_head(folio))
 #define folio_test_anon(folio)		PageAnon(xpmem_head(folio))
 #define folio_test_ksm(folio)		PageKsm(xpmem_head(folio))
-#define folio_unlock(folio)		unlock_page(xpmem_head(folio))
 #endif
 
 #endif /* XPMEM_COMPAT_FOLIO_H */

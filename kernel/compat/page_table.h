@@ -184,7 +184,7 @@ static inline bool xpmem_is_resident(struct mm_struct *mm, unsigned long address
 	local_irq_save(flags);
 	walk = xpmem_walk(mm, address);
 	if (walk.pte) {
-		pte_t pte = ptep_get(walk.pte);
+		pte_t pte = ptep_get_lockless(walk.pte);
 
 		resident = pte_present(pte) && !pte_protnone(pte) && (!write || pte_write(pte));
 	} else {
@@ -232,7 +232,11 @@ static inline void xpmem_use_preallocated_table(struct vm_fault *vmf)
 }
 
 /* Whether a zap flushes one range from the TLBs, from its first entry to its last. */
-#define XPMEM_ZAP_FLUSHES_SPAN (IS_ENABLED(CONFIG_X86_64) || IS_ENABLED(CONFIG_ARM64))
+#ifdef HAVE_SPAN_FLUSH
+#define XPMEM_ZAP_FLUSHES_SPAN true
+#else
+#define XPMEM_ZAP_FLUSHES_SPAN false
+#endif
 
 #if defined(CONFIG_ARCH_SUPPORTS_PMD_PFNMAP) && PMD_SHIFT - PAGE_SHIFT <= 9
 #define XPMEM_HUGE_FAULT_IF_SUPPORTED .huge_fault = xpmem_huge_fault,

@@ -24,7 +24,7 @@ struct xpmem_attachment {
 	struct list_head permit_link;	/* under the importer's lock */
 	struct interval_tree_node export;	/* in the tree until the last reference */
 	struct interval_tree_node import;	/* in the tree until the VMA closes */
-	struct task_struct *detacher;	/* under map_lock: is unmapping this VMA and no other */
+	struct interval_tree_node coverage;	/* in the peer's tree until it is revoked */
 
 	struct mutex lock;		/* protects the rest, and the importer's entries */
 	struct vm_area_struct *vma;	/* usable only while something is armed */
@@ -38,7 +38,6 @@ struct xpmem_attachment {
 	unsigned long anchored_pages;
 	bool armed_tables;		/* not all that is armed is in huge entries */
 	bool unmap_seen;		/* only a fault proves that the VMA is still in use */
-	bool unmapping;			/* disarmed, but the detacher has yet to flush */
 	bool revoked;			/* final: the records mean nothing */
 	struct xarray chunks;		/* slots may be added without the lock; never removed */
 	void *cached_entry;		/* of @cached_slot, or NULL; a fault looks it up often */

@@ -4,14 +4,20 @@
  * tell when only they are left. With mmget_not_zero() each, they could keep a dead process's
  * memory alive for as long as they overlapped.
  */
+#include <linux/file.h>
 #include <linux/sched/mm.h>
 
 #include "core/borrow.h"
 #include "core/space.h"
 
+/* Holds the space's file, whose release is the sign that exit_mmap() is done. */
 static void put_abandoned_mm(struct work_struct *work)
 {
-	mmput(container_of(work, struct xpmem_space, borrowers.last_put)->mm);
+	struct xpmem_space *space = container_of(work, struct xpmem_space, borrowers.last_put);
+	struct file *file = get_file(space->file);
+
+	mmput(space->mm);
+	fput(file);
 }
 
 void xpmem_borrow_init(struct xpmem_space *space)
@@ -19,7 +25,10 @@ void xpmem_borrow_init(struct xpmem_space *space)
 	INIT_WORK(&space->borrowers.last_put, put_abandoned_mm);
 }
 
-/* A timely borrower may be stuck in the mm, and nobody should wait for that. So late ones join. */
+/*
+ * Once the owner's own tasks have gone, a borrower is late. It is refused, and waits for the exit,
+ * unless a timely one is still inside: that one may be stalled for good, and hold the exit up.
+ */
 enum xpmem_borrow xpmem_borrow_mm(struct xpmem_space *space)
 {
 	struct xpmem_borrowers *borrowers = &space->borrowers;

@@ -2,7 +2,6 @@
 #ifndef XPMEM_PARAMETERS_H
 #define XPMEM_PARAMETERS_H
 
-#include <linux/jiffies.h>
 #include <linux/types.h>
 
 /* Root may change these at any time: read them once, with READ_ONCE(). */
@@ -18,10 +17,5 @@ struct xpmem_parameters {
 };
 
 extern struct xpmem_parameters xpmem_parameters;
-
-static inline unsigned long xpmem_linger_jiffies(void)
-{
-	return msecs_to_jiffies(READ_ONCE(xpmem_parameters.linger_ms));
-}
 
 #endif /* XPMEM_PARAMETERS_H */

@@ -1,170 +1,181 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which pages of an owner an importer has touched. No invalidation changes that, and it is
- * the same size however many attachments there are, so an exit can afford to read it.
+ * Which pages of a segment an importer has touched. Only an unmap changes that, and it is the
+ * same size however many attachments there are, so an exit can afford to read it.
  */
 #include <linux/slab.h>
 
 #include "core/peer.h"
-#include "report/counters.h"
 
-static struct xpmem_peer *find_or_insert(struct xpmem_peer *created)
+/* Returns a reference on the importer's one peer for @segment, or NULL without memory. */
+struct xpmem_peer *xpmem_peer_get(struct xpmem_segment *segment, struct xpmem_space *importer)
 {
-	struct xpmem_space *owner = created->owner;
-	struct xpmem_peer *peer = created;
+	struct xpmem_peer *peer = kzalloc(sizeof(*peer), GFP_KERNEL_ACCOUNT);
+	struct xpmem_space *owner = segment->object.holder;
+	unsigned long key = (unsigned long)importer;
 	struct interval_tree_node *node;
 
+	if (!peer)
+		return NULL;
 	spin_lock(&owner->lock);
-	node = interval_tree_iter_first(&owner->peers, created->node.start, created->node.last);
+	node = interval_tree_iter_first(&segment->peers, key, key);
 	if (node) {
+		kfree(peer);
 		peer = container_of(node, struct xpmem_peer, node);
 		refcount_inc(&peer->references);
 	} else {
-		xpmem_space_get(created->owner);
-		xpmem_space_get(created->importer);
-		interval_tree_insert(&created->node, &owner->peers);
+		refcount_set(&peer->references, 1);
+		xpmem_object_get(&segment->object);
+		peer->segment = segment;
+		peer->owner = owner;
+		peer->importer = xpmem_space_get(importer);
+		xpmem_lease_init(&peer->lease);
+		xa_init_flags(&peer->touched, XA_FLAGS_ACCOUNT);
+		peer->node.start = key;
+		peer->node.last = key;
+		interval_tree_insert(&peer->node, &segment->peers);
 	}
 	spin_unlock(&owner->lock);
 	return peer;
 }
 
-struct xpmem_peer *xpmem_peer_get(struct xpmem_space *owner, struct xpmem_space *importer)
-{
-	struct xpmem_peer *created = kzalloc(sizeof(*created), GFP_KERNEL_ACCOUNT);
-	struct xpmem_peer *peer;
-
-	if (!created)
-		return NULL;
-	refcount_set(&created->references, 1);
-	created->node.start = (unsigned long)importer;
-	created->node.last = (unsigned long)importer;
-	created->owner = owner;
-	created->importer = importer;
-	xpmem_lease_init(&created->lease);
-	xa_init_flags(&created->footprints, XA_FLAGS_ACCOUNT);
-	peer = find_or_insert(created);
-	if (peer != created)
-		kfree(created);
-	return peer;
-}
-
+/* May sleep, but takes only the owner's spinlock. */
 void xpmem_peer_put(struct xpmem_peer *peer)
 {
-	struct xpmem_footprint *footprint;
+	struct xpmem_space *owner = peer->owner;
+	struct xpmem_touched *touched;
 	unsigned long slot;
-	bool last;
 
-	spin_lock(&peer->owner->lock);
-	last = refcount_dec_and_test(&peer->references);
-	if (last) {
-		interval_tree_remove(&peer->node, &peer->owner->peers);
-		list_del(&peer->lease.link);
-	}
-	spin_unlock(&peer->owner->lock);
-	if (!last)
+	if (!refcount_dec_and_lock(&peer->references, &owner->lock))
 		return;
+	interval_tree_remove(&peer->node, &peer->segment->peers);
+	list_del(&peer->lease.link);
+	spin_unlock(&owner->lock);
 
-	xa_for_each(&peer->footprints, slot, footprint) {
-		kfree(footprint);
+	xa_for_each(&peer->touched, slot, touched) {
+		/* Its last attachment has closed, which ended its rights. */
+		WARN_ON_ONCE(!bitmap_empty(touched->kept, XPMEM_CHUNK_PAGES));
+		spin_lock(&owner->lock);
+		interval_tree_remove(&touched->node, &owner->touched);
+		spin_unlock(&owner->lock);
+		kfree(touched);
 		cond_resched();
 	}
-	xa_destroy(&peer->footprints);
-	xpmem_peer_set_kept(peer, 0);
+	xa_destroy(&peer->touched);
 	xpmem_space_put(peer->importer);
-	xpmem_space_put(peer->owner);
+	xpmem_object_put(&peer->segment->object);
 	kfree(peer);
 }
 
-void xpmem_peer_set_kept(struct xpmem_peer *peer, long pages)
+/* An attachment was revoked. Returns true, to one caller, if pages may have been kept for it. */
+bool xpmem_peer_uncover(struct xpmem_peer *peer, struct interval_tree_node *coverage)
 {
-	xpmem_count(&peer->importer->process, XPMEM_IOC_LEVEL_KEPT_PAGES,
-		    pages - atomic_long_xchg(&peer->kept_pages, pages));
-}
+	bool may_keep = false;
 
-/* What a dead owner left for that attachment alone goes at the next review. */
-void xpmem_peer_close_window(struct xpmem_peer *peer)
-{
-	struct xpmem_estate *estate = &peer->owner->estate;
-	bool last = atomic_dec_and_test(&peer->attachments);
-
-	/* That was a full barrier, so an exit that has yet to begin sees the attachment revoked. */
-	if (likely(atomic_read(&peer->owner->mm->mm_users)))
-		return;
-	if (last)
-		xpmem_peer_set_kept(peer, 0);
-	WRITE_ONCE(estate->needs_recount, true);
-	mod_delayed_work(xpmem_workqueue, &estate->review, 1);
-}
-
-int xpmem_footprint_reserve(struct xpmem_peer *peer, unsigned long source)
-{
-	struct xpmem_footprint *footprint = kzalloc(sizeof(*footprint), GFP_KERNEL_ACCOUNT);
-	int error;
-
-	if (!footprint)
-		return -ENOMEM;
-	footprint->start = ALIGN_DOWN(source, XPMEM_CHUNK_SIZE);
-	error = xa_insert(&peer->footprints, source >> XPMEM_CHUNK_SHIFT, footprint,
-			  GFP_KERNEL_ACCOUNT);
-	if (error)
-		kfree(footprint);
-	return error == -ENOMEM ? error : 0;
-}
-
-/* Finds the first piece in [piece->end, last], cut to that range. */
-bool xpmem_piece_advance(struct xpmem_peer *peer, struct xpmem_piece *piece, unsigned long last)
-{
-	unsigned long slot = piece->end >> XPMEM_CHUNK_SHIFT;
-	struct xpmem_footprint *found;
-
-	if (piece->end > last)
-		return false;
-	for (; (found = xa_find(&peer->footprints, &slot, last >> XPMEM_CHUNK_SHIFT, XA_PRESENT));
-	     slot++) {
-		unsigned long base = slot << XPMEM_CHUNK_SHIFT;
-		unsigned int end = xpmem_page_bit(min(last, base + XPMEM_CHUNK_SIZE - 1)) + 1;
-		unsigned int first = xpmem_page_bit(max(piece->end, base));
-
-		cond_resched();
-		first = find_next_bit(found->touched, end, first);
-		if (first >= end)
-			continue;
-		end = find_next_zero_bit(found->touched, end, first + 1);
-		end = find_next_bit(found->edges, end, first + 1);
-		piece->shared = test_bit(first, found->shared);
-		end = piece->shared ? find_next_zero_bit(found->shared, end, first + 1) :
-				      find_next_bit(found->shared, end, first + 1);
-		piece->start = base + first * PAGE_SIZE;
-		piece->end = base + end * PAGE_SIZE;
-		piece->footprint = found;
-		return true;
+	spin_lock(&peer->owner->lock);
+	if (!RB_EMPTY_NODE(&coverage->rb)) {
+		interval_tree_remove(coverage, &peer->coverage);
+		RB_CLEAR_NODE(&coverage->rb);
+		may_keep = peer->may_keep;
 	}
-	return false;
+	spin_unlock(&peer->owner->lock);
+	return may_keep;
 }
 
+/* Finds the pages of the chunk that the peer's attachments show, in one step a page at most. */
+void xpmem_find_covered(struct xpmem_touched *touched, unsigned long *bits)
+{
+	unsigned long start = touched->node.start, last = touched->node.last;
+	struct xpmem_peer *peer = touched->peer;
+	struct interval_tree_node *node;
+
+	bitmap_zero(bits, XPMEM_CHUNK_PAGES);
+	spin_lock(&peer->owner->lock);
+	peer->may_keep = true;
+	while (start < last && (node = interval_tree_iter_first(&peer->coverage, start, last))) {
+		unsigned int first = xpmem_page_bit(max(start, node->start));
+
+		bitmap_set(bits, first, xpmem_page_bit(min(last, node->last)) + 1 - first);
+		start = node->last + 1;
+	}
+	spin_unlock(&peer->owner->lock);
+}
+
+/* For reports, so it takes no lock. */
 unsigned long xpmem_peer_count_kept(struct xpmem_peer *peer, unsigned long start,
 				    unsigned long last)
 {
-	struct xpmem_piece piece;
-	unsigned long pages = 0;
+	struct xpmem_touched *touched;
+	unsigned long slot, pages = 0;
+	DECLARE_PAGE_BITS(bits);
 
-	xpmem_for_each_piece(&piece, peer, start, last)
-		pages += bitmap_weight(piece.footprint->kept, xpmem_page_bit(piece.end - 1) + 1) -
-			 bitmap_weight(piece.footprint->kept, xpmem_page_bit(piece.start));
+	xpmem_for_each_touched_by(touched, slot, peer, start, last) {
+		xpmem_select(bits, touched->node.start, start, last);
+		bitmap_and(bits, bits, touched->kept, XPMEM_CHUNK_PAGES);
+		pages += xpmem_count_bits(bits);
+		cond_resched();
+	}
 	return pages;
 }
 
-/*
- * A sweep visits the owner's attachments in order of their start. Given where this one ends,
- * returns where the peer's earlier ones in this sweep ended, or 0 if there were none.
- *
- * One sweep runs at a time: munmap()'s under the mmap lock, the exit's, and then the review's.
- */
-unsigned long xpmem_peer_sweep(struct xpmem_peer *peer, unsigned long last)
+/* Makes sure that xpmem_touched_find() finds the chunk of @source. Returns 0 or -ENOMEM. */
+int xpmem_touched_reserve(struct xpmem_peer *peer, unsigned long source)
 {
-	unsigned long covered = peer->sweep == peer->owner->sweep ? peer->swept_end : 0;
+	struct xpmem_touched *touched = kzalloc(sizeof(*touched), GFP_KERNEL_ACCOUNT);
+	unsigned long slot = source >> XPMEM_CHUNK_SHIFT;
 
-	peer->sweep = peer->owner->sweep;
-	peer->swept_end = max(covered, last + 1);
-	return covered;
+	if (!touched || xa_reserve(&peer->touched, slot, GFP_KERNEL_ACCOUNT)) {
+		kfree(touched);
+		return -ENOMEM;
+	}
+	touched->node.start = xpmem_source_at(source, 0);
+	touched->node.last = source | (XPMEM_CHUNK_SIZE - 1);
+	touched->peer = peer;
+	/* Both at once, so that an unmap finds every entry in which a fault can have set a bit. */
+	spin_lock(&peer->owner->lock);
+	if (xa_load(&peer->touched, slot)) {
+		kfree(touched);
+	} else {
+		interval_tree_insert(&touched->node, &peer->owner->touched);
+		xa_store(&peer->touched, slot, touched, GFP_NOWAIT);
+	}
+	spin_unlock(&peer->owner->lock);
+	return 0;
+}
+
+/* The mapping over [start, last] is going away. Kept pages still need their edges. */
+void xpmem_touched_clear(struct xpmem_touched *touched, unsigned long start, unsigned long last)
+{
+	DECLARE_PAGE_BITS(bits);
+	unsigned int i;
+
+	xpmem_select(bits, touched->node.start, start, last);
+	for (i = 0; i < ARRAY_SIZE(bits); i++) {
+		if (bits[i] & touched->pages[i])
+			touched->was_unmapped = true;
+		atomic_long_andnot(bits[i], (atomic_long_t *)touched->pages + i);
+		atomic_long_andnot(bits[i] & ~touched->kept[i], (atomic_long_t *)touched->edges + i);
+	}
+}
+
+/* Trades the reference on the peer of @touched, if that is not NULL, for one on the next's. */
+struct xpmem_touched *xpmem_touched_advance(struct xpmem_space *owner, struct xpmem_touched *touched,
+					    unsigned long start, unsigned long last)
+{
+	struct xpmem_touched *next = NULL;
+	struct interval_tree_node *node;
+
+	spin_lock(&owner->lock);
+	node = touched ? interval_tree_iter_next(&touched->node, start, last) :
+			 interval_tree_iter_first(&owner->touched, start, last);
+	for (; node; node = interval_tree_iter_next(node, start, last)) {
+		next = container_of(node, struct xpmem_touched, node);
+		if (refcount_inc_not_zero(&next->peer->references))
+			break;
+	}
+	spin_unlock(&owner->lock);
+	if (touched)
+		xpmem_peer_put(touched->peer);
+	cond_resched();
+	return node ? next : NULL;
 }

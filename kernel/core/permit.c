@@ -11,7 +11,6 @@ static struct xpmem_permit *permit_of(struct xpmem_object *object)
 static void destroy_permit(struct xpmem_object *object)
 {
 	xpmem_peer_put(permit_of(object)->peer);
-	xpmem_object_put(&permit_of(object)->segment->object);
 }
 
 void xpmem_permit_describe(struct xpmem_permit *permit, struct xpmem_ioc_entry *entry)

@@ -8,7 +8,7 @@
 /* One address space's right to a segment, which outlives the segment's end. */
 struct xpmem_permit {
 	struct xpmem_object object;
-	struct xpmem_segment *segment;
+	struct xpmem_segment *segment;	/* which the peer holds */
 	struct xpmem_peer *peer;
 	struct list_head attachments;	/* under the holder's lock */
 	bool writable;

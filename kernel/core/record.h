@@ -9,7 +9,6 @@
 #define XPMEM_RECORD_PRESENT	XPMEM_GIST_PRESENT
 #define XPMEM_RECORD_WRITABLE	XPMEM_GIST_WRITABLE	/* by the owner, without a fault */
 #define XPMEM_RECORD_DIRTY	XPMEM_GIST_DIRTY	/* so reclaim would not drop a write */
-#define XPMEM_RECORD_COPY	BIT(3)			/* the page is the estate's own */
 #define XPMEM_RECORD_ANCHORED	BIT(4)			/* see mirror/anchor.c */
 
 #define XPMEM_RECORD_WRITE	(XPMEM_RECORD_WRITABLE | XPMEM_RECORD_DIRTY)

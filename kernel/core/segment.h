@@ -2,6 +2,7 @@
 #ifndef XPMEM_SEGMENT_H
 #define XPMEM_SEGMENT_H
 
+#include <linux/rbtree.h>
 #include <linux/wait.h>
 
 #include "core/object.h"
@@ -16,6 +17,7 @@ struct xpmem_segment {
 	bool whole_space;
 	enum xpmem_ioc_segment_state state;	/* changes once, by whoever retires it */
 	wait_queue_head_t watchers;
+	struct rb_root_cached peers;	/* under the owner's lock */
 };
 
 extern const struct xpmem_object_type xpmem_segment_type;

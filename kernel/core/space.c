@@ -7,7 +7,7 @@
 
 struct workqueue_struct *xpmem_workqueue;
 struct workqueue_struct *xpmem_reclaim_workqueue;
-struct workqueue_struct *xpmem_plug_workqueue;
+struct workqueue_struct *xpmem_placeholder_workqueue;
 
 /* Both hold the spaces that are not yet torn down, and are read under RCU. */
 static DEFINE_HASHTABLE(spaces_by_mm, 10);

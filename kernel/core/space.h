@@ -5,9 +5,9 @@
 #include <linux/fs.h>
 #include <linux/mmu_notifier.h>
 #include <linux/refcount.h>
+#include <linux/workqueue.h>
 #include <linux/xarray.h>
 
-#include "core/estate.h"
 #include "report/process.h"
 
 #define XPMEM_FIRST_OPEN_RANGES 8
@@ -57,7 +57,7 @@ struct xpmem_retry {
 	unsigned long address;
 	unsigned long decided;		/* jiffies */
 	u8 attempts;
-	u8 verdict;			/* enum xpmem_ioc_reason, or 0 */
+	u8 verdict;			/* enum xpmem_outcome: a refusal, or XPMEM_DONE */
 	bool write;
 };
 
@@ -83,29 +83,27 @@ struct xpmem_space {
 	struct hlist_node by_mm;
 	refcount_t references;
 	u32 serial;
-	bool gone;			/* torn down; set under the estate's lock */
+	bool gone;			/* torn down; set under the lock of @survival */
+	bool oom_killed;		/* final once it is gone */
 	struct xarray objects;		/* owns segments, permits and memberships */
 
 	spinlock_t lock;		/* protects this group, and permits' lists */
 	struct rb_root_cached exports;	/* attachments of this space, by source address */
 	struct rb_root_cached imports;	/* attachments in this space */
-	struct rb_root_cached areas;	/* notes on its VMAs */
-	unsigned int area_count;
-	struct rb_root_cached peers;
+	struct rb_root_cached notes;	/* on its VMAs */
+	unsigned int note_count;
+	struct rb_root_cached touched;	/* by all its peers, by source address */
 	struct xpmem_borrowers borrowers;
 	struct xpmem_invalidations invalidations;
 	struct xpmem_retry retries[1 << XPMEM_RETRY_BITS];
 	struct xpmem_stream streams[1 << XPMEM_STREAM_BITS];	/* by their next source */
 
 	wait_queue_head_t progress;	/* an invalidation ended, or the space is gone */
-	struct xpmem_estate estate;
-	unsigned long sweep;		/* counts them; see xpmem_peer_sweep() */
+	struct xpmem_survival *survival;	/* its kept pages, which only survive/ sees */
 
 	struct mutex map_lock;		/* serialises attach, detach and release */
 	struct task_struct *attacher;	/* under map_lock: is inside mmap for @attaching */
 	struct xpmem_attachment *attaching;
-	unsigned long vacant_start;	/* under map_lock: the latest range that was detached */
-	unsigned long vacant_length;
 	struct file *file;		/* behind imports and placeholders; holds the module */
 	struct address_space mapping;	/* of that file */
 	unsigned long unguarded_until;	/* jiffies: a zap gave up on the mapping's lock */
@@ -114,6 +112,7 @@ struct xpmem_space {
 	unsigned long bailout_end;
 
 	struct mmu_notifier classic_notifier;
+	struct hlist_node **first_notifier;	/* of the mm's classic ones */
 	struct mmu_interval_notifier interval_notifier;
 
 	struct work_struct free_work;
@@ -122,7 +121,7 @@ struct xpmem_space {
 
 extern struct workqueue_struct *xpmem_workqueue;
 extern struct workqueue_struct *xpmem_reclaim_workqueue;	/* runs without free memory */
-extern struct workqueue_struct *xpmem_plug_workqueue;	/* waits for owners' mmap locks */
+extern struct workqueue_struct *xpmem_placeholder_workqueue;	/* waits for mmap locks */
 
 int xpmem_space_reserve(struct xpmem_space *space);
 void xpmem_space_publish(struct xpmem_space *space);

@@ -21,4 +21,26 @@ static inline unsigned int xpmem_page_bit(unsigned long source)
 	return (source >> PAGE_SHIFT) % XPMEM_CHUNK_PAGES;
 }
 
+/* The address of the page @bit in the chunk that has @source. */
+static inline unsigned long xpmem_source_at(unsigned long source, unsigned int bit)
+{
+	return ALIGN_DOWN(source, XPMEM_CHUNK_SIZE) + bit * PAGE_SIZE;
+}
+
+/* Makes @bits the part of [start, last] that lies in the chunk that has @source. */
+static inline void xpmem_select(unsigned long *bits, unsigned long source, unsigned long start,
+				unsigned long last)
+{
+	unsigned int first = xpmem_page_bit(max(start, xpmem_source_at(source, 0)));
+	unsigned int end = xpmem_page_bit(min(last, source | (XPMEM_CHUNK_SIZE - 1))) + 1;
+
+	bitmap_zero(bits, XPMEM_CHUNK_PAGES);
+	bitmap_set(bits, first, end - first);
+}
+
+static inline long xpmem_count_bits(const unsigned long *bits)
+{
+	return bitmap_weight(bits, XPMEM_CHUNK_PAGES);
+}
+
 #endif /* XPMEM_UNITS_H */

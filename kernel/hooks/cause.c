@@ -11,18 +11,26 @@
 
 static int why_not_kept(struct xpmem_peer *peer, unsigned long source)
 {
-	struct xpmem_footprint *footprint = xpmem_footprint_find(peer, source);
+	struct xpmem_touched *touched = xpmem_touched_find(peer, source);
 	struct xpmem_space *owner = peer->owner;
 
 	/* The OOM reaper or process_mrelease() is ahead of the exit. */
 	if (!xpmem_space_is_gone(owner))
 		return xpmem_mm_is_oom_victim(owner->mm) ? XPMEM_IOC_REASON_OOM_KILL : 0;
-	if (owner->estate.oom_killed)
+	if (owner->oom_killed)
 		return XPMEM_IOC_REASON_OOM_KILL;
-	if (!footprint || !test_bit(xpmem_page_bit(source), footprint->touched))
-		return XPMEM_IOC_REASON_UNTOUCHED;
-	return owner->estate.keeps_nothing || peer->met_limit ? XPMEM_IOC_REASON_KEEP_LIMIT :
-								   XPMEM_IOC_REASON_NOT_KEEPABLE;
+	if (touched && test_bit(xpmem_page_bit(source), touched->pages))
+		return READ_ONCE(touched->loss) ?: XPMEM_IOC_REASON_NOT_KEEPABLE;
+	if (touched && touched->was_unmapped)
+		return XPMEM_IOC_REASON_NOT_KEEPABLE;
+	return XPMEM_IOC_REASON_UNTOUCHED;
+}
+
+static int why_not_lingering(struct xpmem_peer *peer, unsigned long source)
+{
+	struct xpmem_touched *touched = xpmem_touched_find(peer, source);
+
+	return touched && READ_ONCE(touched->loss) ? XPMEM_IOC_REASON_RECLAIMED : 0;
 }
 
 /* The test of shmem_inode_acct_blocks(). */
@@ -68,6 +76,8 @@ enum xpmem_ioc_reason xpmem_cause_of_signal(struct xpmem_attachment *attachment,
 {
 	if (reason == XPMEM_IOC_REASON_OWNER_GONE)
 		return why_not_kept(attachment->peer, source) ?: reason;
+	if (reason == XPMEM_IOC_REASON_HOLE)
+		return why_not_lingering(attachment->peer, source) ?: reason;
 	if (reason == XPMEM_IOC_REASON_SOURCE_FAULT)
 		return why_source_faults(attachment->owner, source) ?: reason;
 	return reason;

@@ -18,8 +18,7 @@
 #include "mirror/claim.h"
 #include "report/counters.h"
 #include "report/meter.h"
-#include "survive/placeholder.h"
-#include "survive/review.h"
+#include "survive/survive.h"
 
 static atomic_t unfreed_spaces;
 
@@ -28,7 +27,7 @@ static void free_space(struct work_struct *work)
 {
 	struct xpmem_space *space = container_of(work, struct xpmem_space, free_work);
 
-	xpmem_estate_destroy(space);
+	xpmem_survival_destroy(space);
 	xpmem_notifiers_destroy(space);
 	xpmem_invalidations_destroy(&space->invalidations);
 	xpmem_process_destroy(&space->process);
@@ -42,6 +41,7 @@ static void free_space(struct work_struct *work)
 static int release_file(struct inode *inode, struct file *file)
 {
 	file->f_mapping = inode->i_mapping;
+	xpmem_settle_after_exit(file->private_data);
 	xpmem_space_put(file->private_data);
 	return 0;
 }
@@ -52,10 +52,8 @@ static int map_file(struct file *file, struct vm_area_struct *vma)
 
 	if (READ_ONCE(space->attacher) == current)
 		return xpmem_attachment_mmap(space, vma);
-	if (READ_ONCE(space->estate.plugger) == current)
-		return xpmem_placeholder_mmap(space, vma);
-	/* remap_file_pages() gets here too. */
-	return -EINVAL;
+	/* remap_file_pages() gets here too, and is refused. */
+	return xpmem_placeholder_mmap(space, vma);
 }
 
 static const struct file_operations space_file_operations = {
@@ -77,7 +75,6 @@ static void init_space(struct xpmem_space *space)
 	xpmem_invalidations_init(&space->invalidations);
 	init_waitqueue_head(&space->progress);
 	xpmem_borrow_init(space);
-	xpmem_estate_init(space);
 	mutex_init(&space->map_lock);
 	space->unguarded_until = jiffies;
 	INIT_WORK(&space->free_work, free_space);
@@ -93,8 +90,10 @@ static struct xpmem_space *allocate_space(void)
 	struct xpmem_space *space = kzalloc(sizeof(*space), GFP_KERNEL_ACCOUNT);
 	struct file *file;
 
-	if (!space)
+	if (!space || xpmem_survival_create(space)) {
+		kfree(space);
 		return ERR_PTR(-ENOMEM);
+	}
 	init_space(space);
 	file = anon_inode_getfile("[xpmem]", &space_file_operations, space, O_RDWR);
 	if (IS_ERR(file)) {
@@ -162,8 +161,8 @@ struct xpmem_space *xpmem_space_find_or_create(void)
 
 static void destroy_workqueues(void)
 {
-	if (xpmem_plug_workqueue)
-		destroy_workqueue(xpmem_plug_workqueue);
+	if (xpmem_placeholder_workqueue)
+		destroy_workqueue(xpmem_placeholder_workqueue);
 	if (xpmem_reclaim_workqueue)
 		destroy_workqueue(xpmem_reclaim_workqueue);
 	if (xpmem_workqueue)
@@ -174,8 +173,8 @@ int xpmem_spaces_init(void)
 {
 	xpmem_workqueue = alloc_workqueue("xpmem", WQ_UNBOUND, 0);
 	xpmem_reclaim_workqueue = alloc_workqueue("xpmem_reclaim", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	xpmem_plug_workqueue = alloc_workqueue("xpmem_plug", WQ_UNBOUND, 0);
-	if (xpmem_workqueue && xpmem_reclaim_workqueue && xpmem_plug_workqueue)
+	xpmem_placeholder_workqueue = alloc_workqueue("xpmem_placeholder", WQ_UNBOUND, 0);
+	if (xpmem_workqueue && xpmem_reclaim_workqueue && xpmem_placeholder_workqueue)
 		return 0;
 	destroy_workqueues();
 	return -ENOMEM;

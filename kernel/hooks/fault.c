@@ -57,11 +57,12 @@ static struct xpmem_retry take_retry(const struct fault *fault)
 	}
 	spin_unlock(&importer->lock);
 	if (time_after(jiffies, retry.decided + VERDICT_LIFETIME))
-		retry.verdict = 0;
+		retry.verdict = XPMEM_DONE;
 	return retry;
 }
 
-static void leave_retry(const struct fault *fault, unsigned int attempts, int verdict)
+static void leave_retry(const struct fault *fault, unsigned int attempts,
+			enum xpmem_outcome verdict)
 {
 	struct xpmem_space *importer = fault->attachment->importer;
 	struct xpmem_retry *slot = retry_slot(fault);
@@ -77,16 +78,16 @@ static void leave_retry(const struct fault *fault, unsigned int attempts, int ve
 }
 
 /* Waits, killably, until another attempt could have a different result. */
-static void await_change(const struct fault *fault, int result)
+static void await_change(const struct fault *fault, enum xpmem_outcome result)
 {
 	struct xpmem_space *owner = fault->attachment->owner;
 
-	if (result == -EAGAIN)
+	if (result == XPMEM_AGAIN_INVALIDATED)
 		xpmem_wait_for_invalidations(owner,
 					     xpmem_source_of(fault->attachment, fault->address));
-	else if (result == -ESRCH)
+	else if (result == XPMEM_AGAIN_EXITING)
 		wait_event_killable(owner->progress, xpmem_space_is_gone(owner));
-	else if (result < 0)
+	else if (result != XPMEM_DONE && !xpmem_is_refusal(result))
 		/* Nothing announces a new mapping in a hole, or free memory. */
 		schedule_timeout_killable(1);
 }
@@ -96,7 +97,7 @@ static vm_fault_t resolve_and_retry(const struct fault *fault, struct vm_fault *
 {
 	struct xpmem_attachment *attachment = xpmem_attachment_get(fault->attachment);
 	unsigned int flags = resolve_flags(fault) | XPMEM_RESOLVE_WAIT;
-	int result;
+	enum xpmem_outcome result;
 
 	release_fault_lock(vmf);
 	if (!attempts)
@@ -108,7 +109,7 @@ static vm_fault_t resolve_and_retry(const struct fault *fault, struct vm_fault *
 
 	result = xpmem_obtain(attachment, fault->address, flags);
 	await_change(fault, result);
-	leave_retry(fault, attempts + 1, max(result, 0));
+	leave_retry(fault, attempts + 1, xpmem_is_refusal(result) ? result : XPMEM_DONE);
 	xpmem_attachment_put(attachment);
 	return VM_FAULT_RETRY;
 }
@@ -128,8 +129,9 @@ static vm_fault_t finish(const struct fault *fault, vm_fault_t result)
 }
 
 static vm_fault_t refuse(const struct fault *fault, struct vm_fault *vmf,
-			 enum xpmem_ioc_reason reason)
+			 enum xpmem_outcome refusal)
 {
+	enum xpmem_ioc_reason reason = xpmem_reason_of(refusal);
 	struct xpmem_attachment *attachment = fault->attachment;
 	unsigned long source = xpmem_source_of(attachment, fault->address);
 
@@ -181,7 +183,7 @@ static vm_fault_t handle_fault(struct vm_fault *vmf, bool huge)
 	struct xpmem_retry retry;
 	vm_fault_t mapped = 0;
 	unsigned long target;
-	int result;
+	enum xpmem_outcome result;
 
 	if (!attachment)
 		return VM_FAULT_SIGBUS;
@@ -201,7 +203,7 @@ static vm_fault_t handle_fault(struct vm_fault *vmf, bool huge)
 		mapped = xpmem_map(attachment, vmf, huge);
 	if (mapped)
 		return finish(&fault, mapped);
-	if (result > 0)
+	if (xpmem_is_refusal(result))
 		return refuse(&fault, vmf, result);
 
 	/* Such callers repeat the access, and so the fault. */
@@ -211,9 +213,9 @@ static vm_fault_t handle_fault(struct vm_fault *vmf, bool huge)
 		return VM_FAULT_RETRY;
 	retry = take_retry(&fault);
 	/* A verdict on the VMA is outdated if there is one by now that allows the access. */
-	if (result == -ENODATA && retry.verdict != XPMEM_IOC_REASON_SOURCE_FAULT &&
-	    retry.verdict != XPMEM_IOC_REASON_DEVICE_MEMORY)
-		retry.verdict = 0;
+	if (result == XPMEM_AGAIN_ABSENT && retry.verdict != XPMEM_REFUSED_SOURCE_FAULT &&
+	    retry.verdict != XPMEM_REFUSED_DEVICE_MEMORY)
+		retry.verdict = XPMEM_DONE;
 	if (retry.verdict)
 		return refuse(&fault, vmf, retry.verdict);
 	return resolve_and_retry(&fault, vmf, retry.attempts);

@@ -1,18 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What an invalidation of a space does to its exports, its imports and its estate. */
+/* What an invalidation of a space does to its exports, its imports and its kept pages. */
 #include <linux/sizes.h>
 
 #include "compat/page_table.h"
-#include "core/area.h"
+#include "core/note.h"
 #include "core/trace.h"
 #include "hooks/invalidate.h"
 #include "mirror/claim.h"
 #include "mirror/forget.h"
 #include "mirror/zap.h"
 #include "report/counters.h"
-#include "survive/linger.h"
-#include "survive/parcel.h"
-#include "survive/serve.h"
+#include "survive/survive.h"
 
 /* Four times the default of numa_balancing_scan_size_mb. */
 #define LONGEST_SCAN SZ_1G
@@ -47,11 +45,6 @@ static bool tree_overlaps(struct rb_root_cached *tree, const struct xpmem_open_r
 {
 	return !RB_EMPTY_ROOT(&tree->rb_root) &&
 	       interval_tree_iter_first(tree, range->start, range->last);
-}
-
-static bool is_own_zap(struct xpmem_invalidations *state, const struct mmu_notifier_range *range)
-{
-	return !list_empty(&state->zappers) && xpmem_is_own_zap(state, range);
 }
 
 static struct xpmem_open_range range_of(const struct mmu_notifier_range *announced)
@@ -101,23 +94,6 @@ bool xpmem_allow_reaping(struct xpmem_space *space, const struct mmu_notifier_ra
 	return allowed;
 }
 
-/* The range may be a placeholder's, under which the estate serves pages. */
-static void unmap_sources(struct xpmem_space *space, const struct xpmem_open_range *range,
-			  const struct xpmem_open_range *exported)
-{
-	bool plugged = xpmem_may_serve(space, range->start, range->last);
-
-	if (plugged)
-		xpmem_withdrawal_begin(space);
-	if (exported)
-		invalidate_exports(space, exported->start, exported->last);
-	else if (plugged)
-		invalidate_exports(space, range->start, range->last);
-	xpmem_linger(space, range->start, range->last);
-	if (plugged)
-		xpmem_withdrawal_end(space);
-}
-
 /*
  * change_prot_numa() makes entries PROT_NONE only to see who uses them, and if it then moves a
  * page, that is announced again. So plain memory that stays readable and writable loses nothing,
@@ -128,7 +104,7 @@ static void invalidate_protected(struct xpmem_space *space, struct vm_area_struc
 {
 	unsigned long start;
 
-	if (!vma || ~vma->vm_flags & (VM_READ | VM_WRITE) || !xpmem_is_plain_memory(vma) ||
+	if (~vma->vm_flags & (VM_READ | VM_WRITE) || !xpmem_is_plain_memory(vma) ||
 	    userfaultfd_armed(vma) || !range_in_vma(vma, range->start, range->last) ||
 	    range->last - range->start >= LONGEST_SCAN) {
 		invalidate_exports(space, range->start, range->last);
@@ -139,21 +115,15 @@ static void invalidate_protected(struct xpmem_space *space, struct vm_area_struc
 			invalidate_exports(space, start, min(start | ~PMD_MASK, range->last));
 }
 
-/* Every caller of change_protection() holds the mmap lock, and has set the VMA's flags. */
-static void protect_sources(struct xpmem_space *space, const struct xpmem_open_range *range,
-			    const struct xpmem_open_range *exported, bool noted)
+static void renew_note(struct xpmem_space *space, struct vm_area_struct *vma,
+		       const struct xpmem_open_range *range)
 {
-	struct vm_area_struct *vma = vma_lookup(space->mm, range->start);
-
-	if (exported)
-		invalidate_protected(space, vma, exported);
-	if (!noted || !vma)
-		return;
 	spin_lock(&space->lock);
-	xpmem_area_note(space, vma, range->start, min(range->last, vma->vm_end - 1));
+	xpmem_note_vma(space, vma, range->start, min(range->last, vma->vm_end - 1));
 	spin_unlock(&space->lock);
 }
 
+/* Opens the range, and returns once no importer can use a page that is about to change. */
 int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_range *announced)
 {
 	const struct xpmem_open_range range = range_of(announced);
@@ -162,10 +132,11 @@ int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_
 	bool protect = announced->event == MMU_NOTIFY_PROTECTION_VMA;
 	bool unmap = announced->event == MMU_NOTIFY_UNMAP;
 	struct xpmem_open_range reach;
-	bool exported, imported, noted;
+	bool exported, imported, noted, touched;
+	struct vm_area_struct *vma;
 
 	spin_lock(&space->lock);
-	if (is_own_zap(state, announced)) {
+	if (xpmem_is_own_zap(state, announced)) {
 		spin_unlock(&space->lock);
 		return 0;
 	}
@@ -173,7 +144,8 @@ int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_
 	xpmem_range_open(space, &reach, blockable);
 	exported = tree_overlaps(&space->exports, &reach);
 	imported = unmap && tree_overlaps(&space->imports, &range);
-	noted = (unmap || protect) && tree_overlaps(&space->areas, &range);
+	noted = (unmap || protect) && tree_overlaps(&space->notes, &range);
+	touched = unmap && tree_overlaps(&space->touched, &range);
 	spin_unlock(&space->lock);
 
 	/* The reaper has asked first, unless the interval notifier never got its place. */
@@ -182,12 +154,16 @@ int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_
 	if (announced->start >= announced->end)
 		return 0;
 
-	if (unmap && (noted || xpmem_has_parcels(space)))
-		unmap_sources(space, &range, exported ? &reach : NULL);
-	else if (protect && (exported || noted))
-		protect_sources(space, &range, exported ? &reach : NULL, noted);
+	/* Every caller of change_protection() holds the mmap lock, and has set the VMA's flags. */
+	vma = protect && (exported || noted) ? vma_lookup(space->mm, range.start) : NULL;
+	if (exported && vma)
+		invalidate_protected(space, vma, &reach);
 	else if (exported)
 		invalidate_exports(space, reach.start, reach.last);
+	if (noted && vma)
+		renew_note(space, vma, &range);
+	if (unmap && (noted || touched))
+		xpmem_linger(space, range.start, range.last);
 	if (imported)
 		xpmem_disarm_imports(space, range.start, range.last);
 	return 0;
@@ -196,7 +172,7 @@ int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_
 void xpmem_invalidate_end(struct xpmem_space *space, const struct mmu_notifier_range *range)
 {
 	spin_lock(&space->lock);
-	if (!is_own_zap(&space->invalidations, range))
+	if (!xpmem_is_own_zap(&space->invalidations, range))
 		xpmem_range_close(&space->invalidations, range);
 	spin_unlock(&space->lock);
 	/* A waiter queues itself before it takes the lock to look, so no barrier is needed. */

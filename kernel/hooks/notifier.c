@@ -7,8 +7,9 @@
  *   lasts as long as any driver sleeps in a callback for any process. So the interval
  *   notifier tears the space down, and takes the classic one off the list in time.
  *
- * - When a classic notifier refuses the OOM reaper, most kernels leave the mm marked as
- *   being invalidated, and removing any interval notifier from it then hangs.
+ * - When a classic notifier refuses the OOM reaper, many kernels leave the mm marked as
+ *   being invalidated, and mmu_interval_notifier_remove() then hangs. So the interval
+ *   notifier refuses first, for us and for any other driver that might.
  */
 #include <linux/file.h>
 #include <linux/hashtable.h>
@@ -26,7 +27,7 @@
 #include "mirror/young.h"
 #include "report/counters.h"
 #include "report/meter.h"
-#include "survive/keep.h"
+#include "survive/survive.h"
 
 static struct xpmem_space *space_of(struct mmu_notifier *notifier)
 {
@@ -95,6 +96,15 @@ static void free_classic(struct mmu_notifier *notifier)
 	xpmem_space_put(space_of(notifier));
 }
 
+/* The reaper holds the mmap lock, so none is added meanwhile. */
+static bool has_other_classic_notifier(struct xpmem_space *space)
+{
+	struct hlist_node *ours = &space->classic_notifier.hlist;
+	struct hlist_node *first = READ_ONCE(*space->first_notifier);
+
+	return first == ours ? READ_ONCE(ours->next) : first;
+}
+
 static bool announce(struct mmu_interval_notifier *notifier,
 		     const struct mmu_notifier_range *range, unsigned long sequence)
 {
@@ -102,7 +112,8 @@ static bool announce(struct mmu_interval_notifier *notifier,
 
 	mmu_interval_set_seq(notifier, sequence);
 	if (unlikely(!mmu_notifier_range_blockable(range)))
-		return xpmem_allow_reaping(space, range);
+		return space->first_notifier && !has_other_classic_notifier(space) &&
+		       xpmem_allow_reaping(space, range);
 	/* A space whose creation failed is in no table. */
 	if (unlikely(xpmem_announces_exit(range)) && hash_hashed(&space->by_mm))
 		tear_down(space);
@@ -124,39 +135,38 @@ static const struct mmu_interval_notifier_ops interval_ops = {
 };
 
 /*
- * mm_take_all_locks() gives up at any signal, and a profiler's timer could beat every restart.
- * So signals wait. A tracer, the freezer or task work can still interrupt it.
+ * Registering the classic notifier excludes all invalidations of the mm, so we see each one
+ * whole. That also completes the insertion, which the kernel defers during one, unless
+ * another driver has left the mm marked as above.
  */
-static int register_classic(struct xpmem_space *space)
+static int subscribe(struct xpmem_space *space)
+{
+	space->classic_notifier.ops = &classic_ops;
+	return mmu_interval_notifier_insert_locked(&space->interval_notifier, space->mm, 0,
+						   ULONG_MAX, &interval_ops) ?:
+	       __mmu_notifier_register(&space->classic_notifier, space->mm);
+}
+
+/*
+ * Needs the mmap lock for writing. Both subscriptions may run mm_take_all_locks(), which gives
+ * up at any signal, and a profiler's timer could beat every restart. So signals wait. A tracer,
+ * the freezer or task work can still interrupt it, with -EINTR.
+ */
+int xpmem_notifiers_register(struct xpmem_space *space)
 {
 	sigset_t all, before;
 	int error;
 
 	siginitsetinv(&all, sigmask(SIGKILL) | sigmask(SIGSTOP));
 	sigprocmask(SIG_BLOCK, &all, &before);
-	space->classic_notifier.ops = &classic_ops;
-	error = __mmu_notifier_register(&space->classic_notifier, space->mm);
+	error = subscribe(space);
 	sigprocmask(SIG_SETMASK, &before, NULL);
-	return error;
-}
-
-/*
- * Registering the classic notifier excludes all invalidations of the mm, so we see each one
- * whole. That also completes the insertion, which the kernel defers during one, unless
- * another driver has left the mm marked as above.
- */
-int xpmem_notifiers_register(struct xpmem_space *space)
-{
-	int error;
-
-	error = mmu_interval_notifier_insert_locked(&space->interval_notifier, space->mm, 0,
-						    ULONG_MAX, &interval_ops);
 	if (error)
 		return error;
-	error = register_classic(space);
-	if (!error)
-		xpmem_space_get(space);
-	return error;
+	/* __mmu_notifier_register() has put ours at the head of the list, which is private. */
+	space->first_notifier = space->classic_notifier.hlist.pprev;
+	xpmem_space_get(space);
+	return 0;
 }
 
 void xpmem_notifiers_destroy(struct xpmem_space *space)

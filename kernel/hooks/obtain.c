@@ -4,42 +4,40 @@
 
 #include "core/attachment.h"
 #include "hooks/obtain.h"
-#include "survive/serve.h"
+#include "survive/survive.h"
 
 #define POLLING_TIMEOUT HZ
 
-int xpmem_obtain(struct xpmem_attachment *attachment, unsigned long address, unsigned int flags)
+/* Takes the flags and the locks of xpmem_resolve(). */
+enum xpmem_outcome xpmem_obtain(struct xpmem_attachment *attachment, unsigned long address,
+				unsigned int flags)
 {
-	struct xpmem_space *owner = attachment->owner;
-	unsigned long withdrawn = READ_ONCE(owner->estate.withdrawn);
-	int result;
+	enum xpmem_outcome result;
 
 	if (READ_ONCE(attachment->revoked))
-		return XPMEM_IOC_REASON_REMOVED;
-	if (!xpmem_space_is_gone(owner)) {
+		return XPMEM_REFUSED_REMOVED;
+	if (!xpmem_space_is_gone(attachment->owner)) {
 		result = xpmem_resolve(attachment, address, flags);
-		if (result != XPMEM_IOC_REASON_HOLE)
+		if (result != XPMEM_REFUSED_HOLE)
 			return result;
 	}
 	result = xpmem_serve(attachment, address, flags & XPMEM_RESOLVE_WRITE);
 	/* Between the two, a new mapping may have replaced a placeholder and its pages. */
-	if (result == XPMEM_IOC_REASON_HOLE && READ_ONCE(owner->estate.withdrawn) != withdrawn)
-		return -EAGAIN;
-	return result;
+	return result == XPMEM_REFUSED_HOLE ? xpmem_resolve(attachment, address, flags) : result;
 }
 
-/* For the rare caller that cannot drop the importer's lock. Gives a reason after a while. */
-int xpmem_obtain_polling(struct xpmem_attachment *attachment, unsigned long address,
-			 unsigned int flags)
+/* For the rare caller that cannot drop the importer's lock. Succeeds or refuses within 1 s. */
+enum xpmem_outcome xpmem_obtain_polling(struct xpmem_attachment *attachment, unsigned long address,
+					unsigned int flags)
 {
 	unsigned long deadline = jiffies + POLLING_TIMEOUT;
-	int result;
+	enum xpmem_outcome result;
 
 	flags |= XPMEM_RESOLVE_START_FAULT;
-	while ((result = xpmem_obtain(attachment, address, flags)) < 0) {
+	while ((result = xpmem_obtain(attachment, address, flags)) && !xpmem_is_refusal(result)) {
 		if (fatal_signal_pending(current) || time_after(jiffies, deadline))
-			return result == -EINPROGRESS ? XPMEM_IOC_REASON_HOLE :
-							XPMEM_IOC_REASON_SOURCE_FAULT;
+			return result == XPMEM_AGAIN_LINGERING ? XPMEM_REFUSED_HOLE :
+								 XPMEM_REFUSED_SOURCE_FAULT;
 		flags |= XPMEM_RESOLVE_ONE_PAGE;
 		schedule_timeout_killable(1);
 	}

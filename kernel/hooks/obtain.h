@@ -4,9 +4,9 @@
 
 #include "mirror/resolve.h"
 
-/* Flags and results are those of xpmem_resolve() and xpmem_serve(). */
-int xpmem_obtain(struct xpmem_attachment *attachment, unsigned long address, unsigned int flags);
-int xpmem_obtain_polling(struct xpmem_attachment *attachment, unsigned long address,
-			 unsigned int flags);
+enum xpmem_outcome xpmem_obtain(struct xpmem_attachment *attachment, unsigned long address,
+				unsigned int flags);
+enum xpmem_outcome xpmem_obtain_polling(struct xpmem_attachment *attachment, unsigned long address,
+					unsigned int flags);
 
 #endif /* XPMEM_OBTAIN_H */

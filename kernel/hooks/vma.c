@@ -9,11 +9,21 @@
 #include "hooks/vma.h"
 #include "mirror/zap.h"
 #include "report/counters.h"
+#include "survive/survive.h"
 
 /* mremap copies the VMA before it asks, and the copy is no attachment. */
 static void disown_copy(struct vm_area_struct *vma)
 {
 	vma->vm_private_data = NULL;
+}
+
+/* Ends all access, and lets go of what was kept for this attachment alone. Needs no lock. */
+void xpmem_attachment_revoke(struct xpmem_attachment *attachment)
+{
+	xpmem_zap_for_good(attachment);
+	if (xpmem_peer_uncover(attachment->peer, &attachment->coverage))
+		xpmem_release_kept(attachment->peer, attachment->export.start,
+				   attachment->export.last);
 }
 
 static void close_vma(struct vm_area_struct *vma)
@@ -25,7 +35,6 @@ static void close_vma(struct vm_area_struct *vma)
 		return;
 	importer = attachment->importer;
 	trace_xpmem_detach(attachment, vma->vm_start, vma_pages(vma));
-	xpmem_unmap_end(attachment);
 	/* Invariant 3: free_pgtables() has run. */
 	WARN_ON_ONCE(READ_ONCE(attachment->armed_end));
 	xpmem_attachment_revoke(attachment);
@@ -70,9 +79,10 @@ static void link_attachment(struct xpmem_attachment *attachment)
 	list_add(&attachment->permit_link, &attachment->permit->attachments);
 	spin_unlock(&importer->lock);
 
-	atomic_inc(&attachment->peer->attachments);
+	attachment->coverage = attachment->export;
 	spin_lock(&owner->lock);
 	interval_tree_insert(&attachment->export, &owner->exports);
+	interval_tree_insert(&attachment->coverage, &attachment->peer->coverage);
 	spin_unlock(&owner->lock);
 	xpmem_count(&importer->process, XPMEM_IOC_LEVEL_ATTACHMENTS, 1);
 }

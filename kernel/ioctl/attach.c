@@ -8,11 +8,11 @@
 #include "core/permit.h"
 #include "core/record.h"
 #include "core/trace.h"
+#include "hooks/vma.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
 #include "mirror/map.h"
 #include "mirror/resolve.h"
-#include "mirror/zap.h"
 #include "report/counters.h"
 #include "report/event.h"
 
@@ -51,18 +51,6 @@ static int check_attach(struct xpmem_attachment *attachment, unsigned long fixed
 	return 0;
 }
 
-/*
- * Where an attachment of this length was last detached: a hint that spares mmap its search for a
- * gap, the largest part of a small attach. The kernel aligns larger ones for huge pages.
- */
-static unsigned long take_vacancy(struct xpmem_space *importer, unsigned long length)
-{
-	if (length >= PMD_SIZE || length != importer->vacant_length)
-		return 0;
-	importer->vacant_length = 0;
-	return importer->vacant_start;
-}
-
 static unsigned long map_attachment(struct xpmem_attachment *attachment, unsigned long fixed)
 {
 	struct xpmem_space *importer = attachment->importer;
@@ -72,7 +60,7 @@ static unsigned long map_attachment(struct xpmem_attachment *attachment, unsigne
 	lockdep_assert_held(&importer->map_lock);
 	importer->attaching = attachment;
 	WRITE_ONCE(importer->attacher, current);
-	address = vm_mmap(importer->file, fixed ?: take_vacancy(importer, length), length,
+	address = vm_mmap(importer->file, fixed, length,
 			  PROT_READ | (attachment->permit->writable ? PROT_WRITE : 0),
 			  MAP_SHARED | (fixed ? MAP_FIXED : 0), attachment->export.start);
 	WRITE_ONCE(importer->attacher, NULL);
@@ -107,16 +95,8 @@ static void map_resident_pages(struct xpmem_attachment *attachment)
  */
 static int detach(struct xpmem_attachment *attachment)
 {
-	struct xpmem_space *importer = attachment->importer;
-	int error;
-
-	lockdep_assert_held(&importer->map_lock);
-	importer->vacant_start = xpmem_attachment_start(attachment);
-	importer->vacant_length = xpmem_attachment_length(attachment);
-	WRITE_ONCE(attachment->detacher, current);
-	error = vm_munmap(importer->vacant_start, importer->vacant_length);
-	WRITE_ONCE(attachment->detacher, NULL);
-	return error;
+	lockdep_assert_held(&attachment->importer->map_lock);
+	return vm_munmap(xpmem_attachment_start(attachment), xpmem_attachment_length(attachment));
 }
 
 static long attach(struct xpmem_call *call, struct xpmem_attachment *attachment)

@@ -36,7 +36,7 @@ static long create_permit(struct xpmem_call *call, struct xpmem_segment *segment
 				    denial, write);
 		return -EACCES;
 	}
-	peer = xpmem_peer_get(segment->object.holder, space);
+	peer = xpmem_peer_get(segment, space);
 	if (!peer)
 		return -ENOMEM;
 	permit = xpmem_object_create(&xpmem_permit_type, sizeof(*permit), space);
@@ -45,7 +45,6 @@ static long create_permit(struct xpmem_call *call, struct xpmem_segment *segment
 		return PTR_ERR(permit);
 	}
 
-	xpmem_object_get(&segment->object);
 	permit->segment = segment;
 	permit->peer = peer;
 	INIT_LIST_HEAD(&permit->attachments);

@@ -6,9 +6,9 @@
 #include "core/permit.h"
 #include "core/trace.h"
 #include "hooks/creation.h"
+#include "hooks/vma.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
-#include "mirror/zap.h"
 #include "report/counters.h"
 
 /* Clients round attachments up past the top of user space. What lies there is a hole. */

@@ -4,7 +4,7 @@
 #include <linux/slab.h>
 
 #include "compat/compat.h"
-#include "core/area.h"
+#include "core/note.h"
 #include "core/units.h"
 #include "mirror/claim.h"
 #include "report/counters.h"
@@ -101,18 +101,15 @@ void xpmem_range_close(struct xpmem_invalidations *state, const struct mmu_notif
 		state->overflow_count--;
 }
 
-/*
- * Returns 0, -EAGAIN while the range is being invalidated, or the reason why it never will.
- * For a fault it notes @vma too, which needs the same lock.
- */
-int xpmem_claim_begin(struct xpmem_space *space, struct xpmem_claim *claim,
-		      struct vm_area_struct *vma)
+/* Fails while the range is being invalidated. For a fault it notes @vma, under the same lock. */
+enum xpmem_outcome xpmem_claim_begin(struct xpmem_space *space, struct xpmem_claim *claim,
+				     struct vm_area_struct *vma)
 {
 	unsigned long start = claim->start, end = claim->end;
-	int result = 0;
+	enum xpmem_outcome result = XPMEM_DONE;
 
 	spin_lock(&space->lock);
-	xpmem_area_note(space, vma, start, end - 1);
+	xpmem_note_vma(space, vma, start, end - 1);
 	if (unlikely(is_vm_hugetlb_page(vma)) && vma->vm_flags & VM_MAYSHARE) {
 		/* A VMA of any size may be left in a shared table. What is open was not widened. */
 		space->invalidations.shares_tables = true;
@@ -120,9 +117,9 @@ int xpmem_claim_begin(struct xpmem_space *space, struct xpmem_claim *claim,
 		end = start + PUD_SIZE;
 	}
 	if (unlikely(space->invalidations.reaped))
-		result = XPMEM_IOC_REASON_OWNER_GONE;
+		result = XPMEM_REFUSED_OWNER_GONE;
 	else if (is_open(space, start, end))
-		result = -EAGAIN;
+		result = XPMEM_AGAIN_INVALIDATED;
 	else
 		list_add(&claim->link, &space->invalidations.claims);
 	spin_unlock(&space->lock);
@@ -148,12 +145,13 @@ void xpmem_claim_end(struct xpmem_space *space, struct xpmem_claim *claim)
 	spin_unlock(&space->lock);
 }
 
-static bool page_is_quiet(struct xpmem_space *space, unsigned long source)
+/* Whether no invalidation of [start, end) is under way. A space that is gone hears of none. */
+bool xpmem_range_is_quiet(struct xpmem_space *space, unsigned long start, unsigned long end)
 {
 	bool quiet;
 
 	spin_lock(&space->lock);
-	quiet = !is_open(space, source, source + PAGE_SIZE);
+	quiet = !is_open(space, start, end);
 	spin_unlock(&space->lock);
 	return quiet || xpmem_space_is_gone(space);
 }
@@ -161,7 +159,8 @@ static bool page_is_quiet(struct xpmem_space *space, unsigned long source)
 /* Bounded, because back-to-back invalidations leave gaps too short to wake up in. */
 void xpmem_wait_for_invalidations(struct xpmem_space *space, unsigned long source)
 {
-	wait_event_killable_timeout(space->progress, page_is_quiet(space, source), 1);
+	wait_event_killable_timeout(space->progress,
+				    xpmem_range_is_quiet(space, source, source + PAGE_SIZE), 1);
 }
 
 static bool has_starved_fault(struct xpmem_invalidations *state)

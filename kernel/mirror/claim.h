@@ -4,6 +4,7 @@
 
 #include "core/lease.h"
 #include "core/space.h"
+#include "mirror/outcome.h"
 
 /* A fault's interest in the source's page tables over [start, end). */
 struct xpmem_claim {
@@ -33,11 +34,12 @@ void xpmem_range_open(struct xpmem_space *space, const struct xpmem_open_range *
 void xpmem_range_close(struct xpmem_invalidations *state, const struct mmu_notifier_range *key);
 void xpmem_invalidations_destroy(struct xpmem_invalidations *state);
 
-int xpmem_claim_begin(struct xpmem_space *space, struct xpmem_claim *claim,
-		      struct vm_area_struct *vma);
+enum xpmem_outcome xpmem_claim_begin(struct xpmem_space *space, struct xpmem_claim *claim,
+				     struct vm_area_struct *vma);
 void xpmem_lease_begin(struct xpmem_space *space, struct xpmem_lease *lease, unsigned long chunk);
 void xpmem_spoil_claims(struct xpmem_invalidations *state, unsigned long start, unsigned long last);
 void xpmem_claim_end(struct xpmem_space *space, struct xpmem_claim *claim);
+bool xpmem_range_is_quiet(struct xpmem_space *space, unsigned long start, unsigned long end);
 void xpmem_wait_for_invalidations(struct xpmem_space *space, unsigned long source);
 
 void xpmem_hold_off_begin(struct xpmem_space *space, unsigned long source);

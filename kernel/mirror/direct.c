@@ -12,7 +12,7 @@
  */
 #include <linux/uaccess.h>
 
-#include "core/area.h"
+#include "core/note.h"
 #include "mirror/claim.h"
 #include "mirror/direct.h"
 #include "mirror/scan.h"
@@ -89,12 +89,12 @@ static __always_inline unsigned long copy_leased(struct xpmem_lease *lease, unsi
 			return length;
 		return copy_run((first & PAGE_MASK) + offset_in_page(source), buffer, length, write);
 	}
-	first = find_page(&scan, ptep_get(walk.pte), write);
+	first = find_page(&scan, ptep_get_lockless(walk.pte), write);
 	if (!first)
 		return length;
 	first += offset_in_page(source);
 	for (run = PAGE_SIZE - offset_in_page(source); run < length; run += PAGE_SIZE) {
-		next = find_page(&scan, ptep_get(++walk.pte), write);
+		next = find_page(&scan, ptep_get_lockless(++walk.pte), write);
 		if (next == first + run)
 			continue;
 		left = copy_run(first, buffer, run, write);

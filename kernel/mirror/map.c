@@ -137,7 +137,7 @@ static void install(struct xpmem_attachment *attachment, const struct xpmem_chun
 		return;
 	installation.ptes = pte_offset_kernel(&table, chunk->start);
 	pte = installation.ptes + xpmem_chunk_index(chunk, address);
-	if (write && !XPMEM_FAULT_FLUSHES_ENTRY && pte_present(ptep_get(pte)))
+	if (write && !XPMEM_FAULT_FLUSHES_ENTRY && pte_present(ptep_get_lockless(pte)))
 		xpmem_zap(attachment, chunk->start, chunk->end, XPMEM_ZAP_LOCKED);
 	lock = pte_lockptr(vma->vm_mm, pmd);
 	spin_lock(lock);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The first step of a fault: from the owner's page tables to records. */
 #include "compat/page_table.h"
-#include "core/area.h"
+#include "core/note.h"
 #include "core/borrow.h"
 #include "core/permit.h"
 #include "core/record.h"
@@ -23,33 +23,28 @@ struct resolution {
 	unsigned long end;
 	bool is_plain_memory;
 	struct xpmem_scan scan;
-	struct xpmem_footprint *footprint;
+	struct xpmem_touched *touched;
 	unsigned long record;		/* of @source */
 	unsigned long fresh;		/* counts the new records */
 };
 
-/* To map a VMA of so many pages whole costs less than a second fault. */
+/* A source VMA of at most this many pages is mapped whole: that is cheaper than a second fault. */
 #define SMALL_SOURCE_PAGES (4 * XPMEM_BLOCK_PAGES)
 
-/* What recording lacks, and cannot allocate under the attachment's lock. */
-#define NEEDS_FOOTPRINT	(-ENOSPC)
-#define NEEDS_SLOT	(-ENOENT)
-#define NEEDS_ARRAY	(-ENOBUFS)
-
-static int check_source(struct xpmem_space *owner, struct vm_area_struct *vma,
-			unsigned int flags)
+static enum xpmem_outcome check_source(struct xpmem_space *owner, struct vm_area_struct *vma,
+				       unsigned int flags)
 {
 	if (!vma)
-		return XPMEM_IOC_REASON_HOLE;
+		return XPMEM_REFUSED_HOLE;
 	/* The importer's entries are cached, and two memory types for one page are undefined. */
 	if (unlikely(vma->vm_flags & (VM_IO | VM_PFNMAP) || !xpmem_is_write_back(vma)))
-		return xpmem_is_placeholder(owner, vma) ? XPMEM_IOC_REASON_HOLE :
-							     XPMEM_IOC_REASON_DEVICE_MEMORY;
+		return xpmem_is_placeholder(owner, vma) ? XPMEM_REFUSED_HOLE :
+							  XPMEM_REFUSED_DEVICE_MEMORY;
 	if (!(vma->vm_flags & (VM_READ | VM_WRITE)))
-		return XPMEM_IOC_REASON_NO_ACCESS;
+		return XPMEM_REFUSED_NO_ACCESS;
 	if (flags & XPMEM_RESOLVE_WRITE)
-		return vma->vm_flags & VM_WRITE ? 0 : XPMEM_IOC_REASON_READ_ONLY;
-	return vma->vm_flags & VM_READ ? 0 : XPMEM_IOC_REASON_NO_ACCESS;
+		return vma->vm_flags & VM_WRITE ? XPMEM_DONE : XPMEM_REFUSED_READ_ONLY;
+	return vma->vm_flags & VM_READ ? XPMEM_DONE : XPMEM_REFUSED_NO_ACCESS;
 }
 
 /* In these an entry may have no page behind it, or be writable only in a special way. */
@@ -108,7 +103,7 @@ static __always_inline unsigned long record_entries(struct resolution *resolutio
 
 		if (write ? xpmem_record_is_writable(old) : old)
 			continue;
-		found = xpmem_scan_entry(&scan, ptep_get(pte));
+		found = xpmem_scan_entry(&scan, ptep_get_lockless(pte));
 		if (write ? !xpmem_record_is_writable(found) : !found)
 			continue;
 		if (!write && xpmem_needs_own_copy(resolution->vma, xpmem_record_page(found)))
@@ -152,8 +147,8 @@ static void mark_edges(struct resolution *resolution, unsigned long start, unsig
 {
 	struct xpmem_attachment *attachment = resolution->attachment;
 
-	set_bit(xpmem_page_bit(xpmem_source_of(attachment, start)), resolution->footprint->edges);
-	set_bit(xpmem_page_bit(xpmem_source_of(attachment, end)), resolution->footprint->edges);
+	set_bit(xpmem_page_bit(xpmem_source_of(attachment, start)), resolution->touched->edges);
+	set_bit(xpmem_page_bit(xpmem_source_of(attachment, end)), resolution->touched->edges);
 }
 
 /* The importer may use [start, end) from now on, and we would not know. */
@@ -165,9 +160,7 @@ static __always_inline void mark_touched(struct resolution *resolution, unsigned
 
 	attachment->latest_start = start;
 	attachment->latest_end = end;
-	xpmem_mark(resolution->footprint->touched, source, source + end - start);
-	if (resolution->vma->vm_flags & VM_MAYSHARE)
-		xpmem_mark(resolution->footprint->shared, source, source + end - start);
+	xpmem_mark(resolution->touched->pages, source, source + end - start);
 	/* An attachment of its own tells a mailbox from the buffer beside it. */
 	if (start == xpmem_attachment_start(attachment) && end == xpmem_attachment_end(attachment))
 		mark_edges(resolution, start, end);
@@ -248,7 +241,7 @@ static unsigned long source_flags(struct resolution *resolution, struct xpmem_wa
 	if (!entries_are_plain(resolution->vma))
 		return flags;
 	if (walk->pte)
-		return xpmem_gist(ptep_get(walk->pte)) & ~PAGE_MASK;
+		return xpmem_gist(ptep_get_lockless(walk->pte)) & ~PAGE_MASK;
 	if (walk->huge_writable)
 		flags |= XPMEM_RECORD_WRITABLE;
 	if (walk->huge_dirty || is_vm_hugetlb_page(resolution->vma))
@@ -265,7 +258,7 @@ static bool fits_huge_record(struct resolution *resolution)
 	       !is_zero_source(resolution);
 }
 
-static int record_claim(struct resolution *resolution, struct xpmem_walk *walk)
+static enum xpmem_outcome record_claim(struct resolution *resolution, struct xpmem_walk *walk)
 {
 	struct xpmem_attachment *attachment = resolution->attachment;
 	unsigned long address = resolution->address;
@@ -280,19 +273,19 @@ static int record_claim(struct resolution *resolution, struct xpmem_walk *walk)
 	if (old && !is_zero_pfn(xpmem_record_pfn(old)) &&
 	    WARN_ON_ONCE(xpmem_record_pfn(old) != xpmem_record_pfn(record))) {
 		xpmem_forget(attachment, chunk.start, chunk.end);
-		return -EAGAIN;
+		return XPMEM_AGAIN_INVALIDATED;
 	}
 	if (!chunk.records && !(walk->huge && fits_huge_record(resolution)))
-		return NEEDS_ARRAY;
-	resolution->footprint = xpmem_footprint_find(attachment->peer, resolution->source);
-	if (!resolution->footprint)
-		return NEEDS_FOOTPRINT;
+		return XPMEM_LACKS_ARRAY;
+	resolution->touched = xpmem_touched_find(attachment->peer, resolution->source);
+	if (!resolution->touched)
+		return XPMEM_LACKS_TOUCHED;
 
 	if (!chunk.records) {
 		mark_huge_touched(resolution, &chunk);
 		resolution->fresh = merge_record(&chunk.huge, first) * XPMEM_CHUNK_PAGES;
 		if (!xpmem_chunk_set_huge(attachment, &chunk, chunk.huge))
-			return NEEDS_SLOT;
+			return XPMEM_LACKS_SLOT;
 	} else if (walk->huge) {
 		mark_huge_touched(resolution, &chunk);
 		resolution->fresh = record_run(resolution, &chunk, first);
@@ -308,7 +301,7 @@ static int record_claim(struct resolution *resolution, struct xpmem_walk *walk)
 			xpmem_anchor(attachment, attachment->latest_start, attachment->latest_end);
 	}
 	xpmem_count_recorded(attachment, &chunk, resolution->fresh);
-	return 0;
+	return XPMEM_DONE;
 }
 
 /*
@@ -320,70 +313,71 @@ static int record_claim(struct resolution *resolution, struct xpmem_walk *walk)
  *	- has marked the claim stale; or
  *	- has yet to take this attachment's lock, and will see what we record.
  */
-static int record_locked(struct resolution *resolution, struct page *page)
+static enum xpmem_outcome record_locked(struct resolution *resolution, struct page *page)
 {
 	struct xpmem_attachment *attachment = resolution->attachment;
 	struct xpmem_walk walk;
 
 	lockdep_assert_held(&attachment->lock);
 	if (attachment->revoked || xpmem_permit_is_revoked(attachment->permit))
-		return XPMEM_IOC_REASON_REMOVED;
+		return XPMEM_REFUSED_REMOVED;
 	if (READ_ONCE(resolution->claim.stale))
-		return -EAGAIN;
+		return XPMEM_AGAIN_INVALIDATED;
 	walk = xpmem_walk(resolution->vma->vm_mm, resolution->source);
 	resolution->scan = xpmem_scan_begin(resolution->is_plain_memory);
 	if (page)
 		resolution->record = xpmem_record(page_to_pfn(page),
 						  source_flags(resolution, &walk));
 	else if (walk.pte)
-		resolution->record = xpmem_scan_entry(&resolution->scan, ptep_get(walk.pte));
+		resolution->record = xpmem_scan_entry(&resolution->scan, ptep_get_lockless(walk.pte));
 	else
 		resolution->record = xpmem_scan_huge_entry(&resolution->scan, &walk);
 	if (!xpmem_record_allows(resolution->record, resolution->flags & XPMEM_RESOLVE_WRITE))
-		return -ENODATA;
+		return XPMEM_AGAIN_ABSENT;
 	return record_claim(resolution, &walk);
 }
 
-static int reserve_and_record(struct resolution *resolution, struct page *page)
+static enum xpmem_outcome reserve_and_record(struct resolution *resolution, struct page *page)
 {
 	struct xpmem_attachment *attachment = resolution->attachment;
-	int result;
+	enum xpmem_outcome result;
+	int error;
 
 	do {
 		mutex_lock(&attachment->lock);
 		result = record_locked(resolution, page);
 		mutex_unlock(&attachment->lock);
-		if (result == NEEDS_ARRAY)
-			result = xpmem_make_page_records(attachment, resolution->address);
-		else if (result == NEEDS_SLOT)
-			result = xpmem_chunk_reserve(attachment, resolution->address);
-		else if (result == NEEDS_FOOTPRINT)
-			result = xpmem_footprint_reserve(attachment->peer, resolution->source);
+		if (result == XPMEM_LACKS_ARRAY)
+			error = xpmem_make_page_records(attachment, resolution->address);
+		else if (result == XPMEM_LACKS_SLOT)
+			error = xpmem_chunk_reserve(attachment, resolution->address);
+		else if (result == XPMEM_LACKS_TOUCHED)
+			error = xpmem_touched_reserve(attachment->peer, resolution->source);
 		else
-			break;
-	} while (!result);
-	return result;
+			return result;
+	} while (!error);
+	return XPMEM_AGAIN_NO_MEMORY;
 }
 
-static int resolve_claimed(struct resolution *resolution)
+static enum xpmem_outcome resolve_claimed(struct resolution *resolution)
 {
 	struct page *page;
-	int result;
+	enum xpmem_outcome result;
 
 	if (resolution->is_plain_memory) {
 		result = reserve_and_record(resolution, NULL);
-		if (result != -ENODATA)
+		if (result != XPMEM_AGAIN_ABSENT)
 			return result;
 	}
 	/* GUP decides whether other memory may be shared at all; the neighbours are its like. */
 	page = xpmem_get_resident_page(resolution->vma, resolution->source,
 				       resolution->flags & XPMEM_RESOLVE_WRITE);
 	if (!page)
-		return -ENODATA;
+		return XPMEM_AGAIN_ABSENT;
 	if (is_zone_device_page(page))
-		result = XPMEM_IOC_REASON_DEVICE_MEMORY;
+		result = XPMEM_REFUSED_DEVICE_MEMORY;
 	else if (xpmem_needs_own_copy(resolution->vma, page))
-		result = -ENODATA;
+		result = XPMEM_AGAIN_ABSENT;
 	else
 		result = reserve_and_record(resolution, page);
 	put_page(page);
@@ -391,11 +385,12 @@ static int resolve_claimed(struct resolution *resolution)
 }
 
 /* Needs the owner's mmap lock and none of the importer's. Faults nothing in. */
-static int resolve(struct xpmem_attachment *attachment, unsigned long address, unsigned int flags)
+static enum xpmem_outcome resolve(struct xpmem_attachment *attachment, unsigned long address,
+				  unsigned int flags)
 {
 	struct xpmem_space *owner = attachment->owner;
 	struct resolution resolution;
-	int result;
+	enum xpmem_outcome result;
 
 	mmap_assert_locked(owner->mm);
 	resolution.attachment = attachment;
@@ -420,19 +415,19 @@ static int resolve(struct xpmem_attachment *attachment, unsigned long address, u
 }
 
 /* Resolves after GUP has tried to fault the page in and returned @faulted. */
-static int resolve_after(struct xpmem_attachment *attachment, unsigned long address,
-			 unsigned int flags, long faulted)
+static enum xpmem_outcome resolve_after(struct xpmem_attachment *attachment, unsigned long address,
+					unsigned int flags, long faulted)
 {
-	int result = resolve(attachment, address, flags);
+	enum xpmem_outcome result = resolve(attachment, address, flags);
 	struct vm_area_struct *vma;
 
-	if (result != -ENODATA)
+	if (result != XPMEM_AGAIN_ABSENT)
 		return result;
 	if (faulted != -EFAULT && faulted != -EHWPOISON && faulted != -EEXIST)
-		return faulted == -ENOMEM ? -ENOMEM : -EAGAIN;
+		return faulted == -ENOMEM ? XPMEM_AGAIN_NO_MEMORY : XPMEM_AGAIN_INVALIDATED;
 	vma = vma_lookup(attachment->owner->mm, xpmem_source_of(attachment, address));
-	return vma->vm_flags & VM_MIXEDMAP ? XPMEM_IOC_REASON_DEVICE_MEMORY :
-					     XPMEM_IOC_REASON_SOURCE_FAULT;
+	return vma->vm_flags & VM_MIXEDMAP ? XPMEM_REFUSED_DEVICE_MEMORY :
+					     XPMEM_REFUSED_SOURCE_FAULT;
 }
 
 /* GUP's flags for a read. Like a debugger's write, the copy is made in a read-only VMA too. */
@@ -478,16 +473,16 @@ static long fault_in(struct xpmem_attachment *attachment, unsigned long address,
 	return faulted;
 }
 
-static int resolve_at_once(struct xpmem_attachment *attachment, unsigned long address,
-			   unsigned int flags)
+static enum xpmem_outcome resolve_at_once(struct xpmem_attachment *attachment,
+					  unsigned long address, unsigned int flags)
 {
 	struct mm_struct *mm = attachment->owner->mm;
-	int result;
+	enum xpmem_outcome result;
 
 	if (!mmap_read_trylock(mm))
-		return -EBUSY;
+		return XPMEM_AGAIN_LOCKED;
 	result = resolve(attachment, address, flags);
-	if (result == -ENODATA && flags & XPMEM_RESOLVE_START_FAULT)
+	if (result == XPMEM_AGAIN_ABSENT && flags & XPMEM_RESOLVE_START_FAULT)
 		result = resolve_after(attachment, address, flags,
 				       fault_in(attachment, address, flags, NULL));
 	mmap_read_unlock(mm);
@@ -495,33 +490,39 @@ static int resolve_at_once(struct xpmem_attachment *attachment, unsigned long ad
 }
 
 /* Resolves under the lock that it faults with: a later trylock could lose for ever. */
-static noinline int resolve_waiting(struct xpmem_attachment *attachment, unsigned long address,
-				    unsigned int flags)
+static noinline enum xpmem_outcome resolve_waiting(struct xpmem_attachment *attachment,
+						   unsigned long address, unsigned int flags)
 {
 	struct mm_struct *mm = attachment->owner->mm;
-	int result, locked = 1;
+	enum xpmem_outcome result;
+	int locked = 1;
 	long faulted;
 
 	if (mmap_read_lock_killable(mm))
-		return -EINTR;
+		return XPMEM_AGAIN_LOCKED;
 	result = resolve(attachment, address, flags);
-	if (result == -ENODATA) {
+	if (result == XPMEM_AGAIN_ABSENT) {
 		faulted = fault_in(attachment, address, flags, &locked);
 		if (!locked && mmap_read_lock_killable(mm))
-			return -EINTR;
+			return XPMEM_AGAIN_LOCKED;
 		result = resolve_after(attachment, address, flags, faulted);
 	}
 	mmap_read_unlock(mm);
 	return result;
 }
 
-int xpmem_resolve(struct xpmem_attachment *attachment, unsigned long address, unsigned int flags)
+/*
+ * Gives the page at @address a record, from the owner's tables. Takes the owner's mmap lock, by
+ * trylock unless @flags allow a wait, and then the attachment's lock.
+ */
+enum xpmem_outcome xpmem_resolve(struct xpmem_attachment *attachment, unsigned long address,
+				 unsigned int flags)
 {
 	enum xpmem_borrow borrow = xpmem_borrow_mm(attachment->owner);
-	int result;
+	enum xpmem_outcome result;
 
 	if (!borrow)
-		return -ESRCH;
+		return XPMEM_AGAIN_EXITING;
 	result = flags & XPMEM_RESOLVE_WAIT ? resolve_waiting(attachment, address, flags) :
 					      resolve_at_once(attachment, address, flags);
 	xpmem_return_mm(attachment->owner, borrow);

@@ -4,6 +4,8 @@
 
 #include <linux/bits.h>
 
+#include "mirror/outcome.h"
+
 struct xpmem_attachment;
 
 #define XPMEM_RESOLVE_WRITE		BIT(0)
@@ -12,15 +14,7 @@ struct xpmem_attachment;
 #define XPMEM_RESOLVE_START_FAULT	BIT(3)	/* in the owner, but do not wait for it */
 #define XPMEM_RESOLVE_WAIT		BIT(4)	/* killably; the importer's lock is not held */
 
-/*
- * Returns 0 once the page has a record, a positive enum xpmem_ioc_reason if it cannot
- * have one, or why to try again:
- *	-ENODATA	the owner has to fault the page in
- *	-EAGAIN		an invalidation got in the way
- *	-EBUSY		the owner's mmap lock is taken
- *	-ESRCH		the owner is being torn down
- *	-ENOMEM, -EINTR
- */
-int xpmem_resolve(struct xpmem_attachment *attachment, unsigned long address, unsigned int flags);
+enum xpmem_outcome xpmem_resolve(struct xpmem_attachment *attachment, unsigned long address,
+				 unsigned int flags);
 
 #endif /* XPMEM_RESOLVE_H */

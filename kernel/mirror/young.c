@@ -24,7 +24,7 @@ static bool entries_were_used(struct xpmem_attachment *attachment, unsigned long
 			used |= !clear ||
 				xpmem_clear_young(attachment->vma, start, (pte_t *)walk.pmd);
 		for (; walk.pte && start < table_end; start += PAGE_SIZE, walk.pte++) {
-			pte_t pte = ptep_get(walk.pte);
+			pte_t pte = ptep_get_lockless(walk.pte);
 
 			if (pte_present(pte) && pte_young(pte))
 				used |= !clear ||

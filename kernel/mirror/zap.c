@@ -2,7 +2,6 @@
 /* Removing entries from an importer's page tables, from any task. */
 #include <linux/delay.h>
 #include <linux/mm.h>
-#include <linux/wait_bit.h>
 
 #include "compat/page_table.h"
 #include "core/record.h"
@@ -12,12 +11,6 @@
 
 /* Well above the time to lock every VMA of a large process. */
 #define GUARD_TIMEOUT HZ
-
-struct xpmem_zapper {
-	struct list_head link;
-	struct task_struct *task;
-	const struct xpmem_attachment *attachment;
-};
 
 /*
  * A zap is an invalidation of the importer. We ignore our own: an attachment is never a
@@ -35,19 +28,6 @@ static void zapper_end(struct xpmem_space *space, struct xpmem_zapper *zapper)
 	spin_lock(&space->lock);
 	list_del(&zapper->link);
 	spin_unlock(&space->lock);
-}
-
-/* Another driver's callback may start an invalidation of its own inside our zap. */
-bool xpmem_is_own_zap(struct xpmem_invalidations *state, const struct mmu_notifier_range *range)
-{
-	struct xpmem_zapper *zapper;
-
-	list_for_each_entry(zapper, &state->zappers, link)
-		if (zapper->task == current &&
-		    range->start >= xpmem_attachment_start(zapper->attachment) &&
-		    range->end <= xpmem_attachment_end(zapper->attachment))
-			return true;
-	return false;
 }
 
 /*
@@ -141,8 +121,6 @@ void xpmem_zap(struct xpmem_attachment *attachment, unsigned long start, unsigne
 	bool guarded;
 
 	lockdep_assert_held(&attachment->lock);
-	/* Pairs with xpmem_unmap_end(). */
-	wait_var_event(&attachment->unmapping, !smp_load_acquire(&attachment->unmapping));
 	start = max(start, attachment->armed_start);
 	end = min(end, attachment->armed_end);
 	if (start >= end)
@@ -163,59 +141,33 @@ void xpmem_zap(struct xpmem_attachment *attachment, unsigned long start, unsigne
 }
 
 /* Afterwards nobody touches the importer's page tables, until it faults again. */
-void xpmem_disarm(struct xpmem_attachment *attachment, enum xpmem_zap_context context)
+static void disarm(struct xpmem_attachment *attachment, enum xpmem_zap_context context)
 {
-	if (attachment->armed_end || smp_load_acquire(&attachment->unmapping)) /* as xpmem_zap() */
-		xpmem_zap(attachment, 0, ULONG_MAX, context);
+	xpmem_zap(attachment, 0, ULONG_MAX, context);
 	attachment->armed_end = 0;
 	attachment->armed_tables = false;
 }
 
-/*
- * The importer is about to free or move the page tables, and no other hook comes before.
- *
- * A detach leaves the rest to its munmap, which saves a pass and a TLB flush; zaps wait for
- * that instead. It can, because a munmap of this VMA alone cannot fail from here on, and
- * neither allocates nor takes a lock that an invalidating task may hold. Any other might.
- */
+/* The importer is about to free or move the page tables, and no other hook comes before. */
 void xpmem_unmap_begin(struct xpmem_attachment *attachment)
 {
 	mutex_lock(&attachment->lock);
 	attachment->unmap_seen = true;
-	if (READ_ONCE(attachment->detacher) == current && attachment->armed_end) {
-		thin_entries(attachment, attachment->armed_start, attachment->armed_end);
-		attachment->armed_end = 0;
-		WRITE_ONCE(attachment->unmapping, true);
-	} else {
-		xpmem_disarm(attachment, XPMEM_ZAP_LOCKED);
-	}
+	disarm(attachment, XPMEM_ZAP_LOCKED);
 	mutex_unlock(&attachment->lock);
 }
 
-/* The TLBs are flushed. Takes no lock, because a waiting zap holds the attachment's. */
-void xpmem_unmap_end(struct xpmem_attachment *attachment)
-{
-	if (!READ_ONCE(attachment->unmapping))
-		return;
-	/* Pairs with xpmem_zap(). */
-	smp_store_release(&attachment->unmapping, false);
-	/* wake_up_var() looks for waiters without a lock. */
-	smp_mb();
-	wake_up_var(&attachment->unmapping);
-}
-
-/* Ends all access, for good. */
-void xpmem_attachment_revoke(struct xpmem_attachment *attachment)
+/* Ends all records and entries, for good. Takes the lock. */
+void xpmem_zap_for_good(struct xpmem_attachment *attachment)
 {
 	mutex_lock(&attachment->lock);
 	if (!attachment->revoked) {
-		xpmem_disarm(attachment, XPMEM_ZAP_UNLOCKED);
+		disarm(attachment, XPMEM_ZAP_UNLOCKED);
 		if (xpmem_has_anchors(attachment))
 			xpmem_unanchor(attachment, attachment->recorded_start,
 				       attachment->recorded_end);
 		xpmem_count_forgotten(attachment, attachment->mapped_pages);
 		WRITE_ONCE(attachment->revoked, true);
-		xpmem_peer_close_window(attachment->peer);
 	}
 	mutex_unlock(&attachment->lock);
 }

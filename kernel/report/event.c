@@ -27,6 +27,8 @@ const char *const xpmem_signal_reasons[] = {
 	[XPMEM_IOC_REASON_NOT_KEEPABLE] = "owner gone, and the page could not be kept",
 	[XPMEM_IOC_REASON_PAST_END] = "source fault, past the end of a file",
 	[XPMEM_IOC_REASON_TMPFS_FULL] = "source fault, on a full tmpfs",
+	[XPMEM_IOC_REASON_NO_MEMORY] = "owner gone, and there was no memory to keep the page",
+	[XPMEM_IOC_REASON_RECLAIMED] = "hole, and there was no memory to let the page linger",
 };
 
 /* False if the process has had its share, so that it cannot push out those of its user's others. */

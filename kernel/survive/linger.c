@@ -1,125 +1,122 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Pages that outlast their munmap(), as Open MPI's mailbox must. No importer maps them yet,
- * because nothing would tell us of a new mapping in their place.
- */
+/* Lingering: touched pages outlast their munmap(), as Open MPI's mailbox must. */
 #include <linux/sizes.h>
 
-#include "survive/gather.h"
-#include "survive/linger.h"
+#include "compat/page_table.h"
+#include "core/parameters.h"
+#include "survive/kept.h"
 
 /* For each queue. */
 #define MAX_PAGES max_t(unsigned long, SZ_8M >> PAGE_SHIFT, XPMEM_CHUNK_PAGES)
 
-/* A parcel with no more pages may be a mailbox, and never yields to a heavier one. */
-#define LIGHT_PAGES (4 * XPMEM_BLOCK_PAGES)
-
-static bool fits(struct xpmem_peer *peer, unsigned long start, unsigned long last)
+/* The jiffies that are left of linger_ms. */
+long xpmem_linger_time_left(struct xpmem_kept *kept)
 {
-	unsigned long size = 0, room = MAX_PAGES << PAGE_SHIFT;
-	struct xpmem_piece piece;
-
-	if (last - start < room)
-		return true;
-	xpmem_for_each_piece(&piece, peer, start, last) {
-		size += piece.end - piece.start;
-		if (size > room)
-			return false;
-	}
-	return true;
-}
-
-/* Of more than could linger, only the short pieces are taken. */
-static void gather_touched(struct xpmem_gathering *gathering, const struct xpmem_area *area,
-			   struct xpmem_peer *peer, unsigned long start, unsigned long last)
-{
-	unsigned long longest = fits(peer, start, last) ? XPMEM_CHUNK_SIZE : XPMEM_BLOCK_SIZE;
-	struct xpmem_piece piece;
-
-	xpmem_for_each_piece(&piece, peer, start, last) {
-		if (gathering->pages >= 4 * MAX_PAGES)
-			return;
-		if (piece.end - piece.start <= longest)
-			xpmem_gather(gathering, area, piece.start, piece.end);
-	}
-}
-
-static void gather_area(struct xpmem_gathering *gathering, const struct xpmem_area *area,
-			unsigned long start, unsigned long last)
-{
-	struct xpmem_attachment *attachment;
-
-	xpmem_for_each_export(attachment, gathering->space, start, last) {
-		unsigned long from, to = min(last, attachment->export.last);
-
-		if (READ_ONCE(attachment->revoked))
-			continue;
-		from = xpmem_peer_sweep(attachment->peer, to);
-		from = max3(from, start, attachment->export.start);
-		if (from <= to)
-			gather_touched(gathering, area, attachment->peer, from, to);
-	}
-}
-
-/* Within each queue the newest win, because a mailbox is the last thing that its owner unmaps. */
-static void admit(struct xpmem_parcel *parcel)
-{
-	struct xpmem_estate *estate = &parcel->space->estate;
-	unsigned long pages = bitmap_weight(parcel->held, XPMEM_CHUNK_PAGES);
-	struct xpmem_queue *queue = &estate->queues[parcel->shared][pages > LIGHT_PAGES];
-	unsigned long weight = xpmem_parcel_weight(parcel);
-
-	if (!pages || weight > MAX_PAGES) {
-		xpmem_parcel_destroy(parcel);
-		return;
-	}
-	while (queue->pages + weight > MAX_PAGES)
-		xpmem_parcel_destroy(list_first_entry(&queue->parcels, struct xpmem_parcel, link));
-	xpmem_parcel_count_lingering(parcel, weight);
-	xpmem_parcel_enqueue(parcel, queue);
-	if (parcel->file)
-		mod_delayed_work(xpmem_workqueue, &estate->review, 1);
-	else
-		queue_delayed_work(xpmem_workqueue, &estate->review,
-				   min_t(unsigned long, xpmem_linger_jiffies(), HZ));
-}
-
-static void gather_range(struct xpmem_space *space, unsigned long start, unsigned long last)
-{
-	struct xpmem_gathering gathering;
-	struct xpmem_parcel *parcel, *next;
-	struct xpmem_area area;
-
-	if (!READ_ONCE(xpmem_parameters.keep_limit) || !READ_ONCE(xpmem_parameters.linger_ms) ||
-	    !xpmem_area_find(space, start, last, &area))
-		return;
-	xpmem_gathering_init(&gathering, space);
-	gathering.start = start;
-	gathering.last = last;
-	space->sweep++;
-	do {
-		gather_area(&gathering, &area, max(start, area.node.start),
-			    min(last, area.node.last));
-	} while (xpmem_area_find(space, area.node.last + 1, last, &area));
-	list_for_each_entry_safe(parcel, next, &gathering.parcels, link)
-		admit(parcel);
+	return kept->taken + msecs_to_jiffies(READ_ONCE(xpmem_parameters.linger_ms)) - jiffies;
 }
 
 /*
- * The owner is about to unmap the range, and no importer has a record of it any more. What
- * lingered there is no longer the last thing that it had there; that also covers mremap(),
- * whose move_page_tables() and do_munmap() both get here.
- *
- * Older kernels announce any zap of hugetlb pages as an unmap, from any task and without the
- * mmap lock. Those have no notes, and so gather nothing.
+ * A lingering page ends when a newer mapping at its address does. But the range of a munmap() may
+ * also just span the hole, and nothing announces a mapping into one, so this looks for traces.
+ */
+static void drop_replaced(struct xpmem_kept *kept, unsigned long start, unsigned long last)
+{
+	struct xpmem_note note;
+	DECLARE_PAGE_BITS(bits);
+	unsigned int bit;
+
+	xpmem_select(bits, kept->node.start, start, last);
+	bitmap_and(bits, bits, kept->held, XPMEM_CHUNK_PAGES);
+	/* do_vmi_munmap() announces no range that is all hole. */
+	if (start < kept->origin.start || last > kept->origin.last) {
+		for_each_set_bit(bit, bits, XPMEM_CHUNK_PAGES) {
+			unsigned long source = xpmem_source_at(kept->node.start, bit);
+
+			if (!test_bit(bit, kept->servable) &&
+			    !xpmem_is_resident(kept->space->mm, source, false) &&
+			    !xpmem_note_find(kept->space, source, &note))
+				__clear_bit(bit, bits);
+		}
+	}
+	xpmem_kept_drop(kept, bits);
+}
+
+/* Part of a buffer is of no use, so none is taken where more was touched than can linger. */
+static bool buffers_fit(struct xpmem_space *space, unsigned long start, unsigned long last)
+{
+	unsigned long chunk = 0, in_chunk = 0, pages = 0;
+	struct xpmem_touched *touched;
+
+	if ((last - start) >> PAGE_SHIFT < MAX_PAGES)
+		return true;
+	xpmem_for_each_touched(touched, space, start, last) {
+		if (touched->node.start != chunk) {
+			chunk = touched->node.start;
+			pages += in_chunk;
+			in_chunk = 0;
+		}
+		in_chunk = max_t(unsigned long, in_chunk, xpmem_count_bits(touched->pages));
+	}
+	return pages + in_chunk <= MAX_PAGES;
+}
+
+/*
+ * A VMA that is still in the tree is being moved or mapped over, and leaves nothing. Older kernels
+ * announce zaps of hugetlb pages as unmaps, without the mmap lock, but those have no note.
+ */
+static void describe_unmapped(struct xpmem_space *space, unsigned long source,
+			      struct xpmem_note *origin)
+{
+	if (xpmem_note_find(space, source, origin) && vma_lookup(space->mm, source))
+		origin->backing = XPMEM_BACKING_OTHER;
+}
+
+static void take_runs(struct xpmem_run *run, unsigned long start, unsigned long last,
+		      struct xpmem_queue *left_out)
+{
+	while (xpmem_run_advance(run, describe_unmapped)) {
+		run->origin.start = max(run->origin.start, start);
+		run->origin.last = min(run->origin.last, last);
+		if (run->origin.backing != XPMEM_BACKING_OTHER && run->queue != left_out &&
+		    run->queue->pages < 2 * MAX_PAGES)
+			xpmem_take(run, run->end - run->first);
+	}
+}
+
+static void linger(struct xpmem_space *space, unsigned long start, unsigned long last)
+{
+	bool wanted = READ_ONCE(xpmem_parameters.keep_limit) &&
+		      READ_ONCE(xpmem_parameters.linger_ms);
+	struct xpmem_queue *buffers = &space->survival->buffers;
+	struct xpmem_queue *left_out = buffers_fit(space, start, last) ? NULL : buffers;
+	struct xpmem_touched *touched;
+	struct xpmem_kept *kept, *next;
+	struct xpmem_run run = {};
+
+	xpmem_for_each_kept(kept, next, space, start, last)
+		drop_replaced(kept, start, last);
+	xpmem_for_each_touched(touched, space, start, last) {
+		touched->loss = 0;
+		if (wanted) {
+			xpmem_run_begin(&run, touched, start, last);
+			take_runs(&run, start, last, left_out);
+		}
+		xpmem_touched_clear(touched, start, last);
+	}
+	xpmem_notes_cut(space, start, last);
+	/* The newest win, because a mailbox is the last thing that its owner unmaps. */
+	xpmem_queue_trim(&space->survival->mailboxes, MAX_PAGES, 0);
+	xpmem_queue_trim(buffers, MAX_PAGES, 0);
+}
+
+/*
+ * The owner is about to unmap or move the range, which is open and in no importer's records.
+ * Whatever it maps there next, no peer has touched. Takes the lock.
  */
 void xpmem_linger(struct xpmem_space *space, unsigned long start, unsigned long last)
 {
-	mutex_lock(&space->estate.lock);
-	if (atomic_read(&space->mm->mm_users)) {
-		xpmem_parcels_drop(space, start, last);
-		gather_range(space, start, last);
-		xpmem_areas_cut(space, start, last);
-	}
-	mutex_unlock(&space->estate.lock);
+	mutex_lock(&space->survival->lock);
+	if (atomic_read(&space->mm->mm_users))
+		linger(space, start, last);
+	mutex_unlock(&space->survival->lock);
 }

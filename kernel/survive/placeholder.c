@@ -1,35 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Inaccessible VMAs that plug a hole in a living owner. A mapping into a hole is not
- * announced, but one over a placeholder is, so the pages that linger there can be served.
+ * Inaccessible VMAs in the holes of a living owner. A mapping into a hole is not announced, but
+ * one over a placeholder is, so the shared pages that linger there can be served.
  * Only the owner removes one: vm_munmap() could hit whatever it has mapped there since.
  */
 #include <linux/kthread.h>
 #include <linux/mman.h>
 
-#include "compat/compat.h"
 #include "core/borrow.h"
-#include "survive/parcel.h"
-#include "survive/placeholder.h"
+#include "survive/kept.h"
 
 /* For each owner. Open MPI's mailbox takes three at most. */
 #define MAX_PLACEHOLDERS 64
 
-static struct xpmem_estate *estate_of(struct vm_area_struct *vma)
-{
-	struct xpmem_space *space = vma->vm_file->private_data;
-
-	return &space->estate;
-}
-
 static void open_placeholder(struct vm_area_struct *vma)
 {
-	atomic_inc(&estate_of(vma)->placeholders);
+	atomic_inc(vma->vm_private_data);
 }
 
 static void close_placeholder(struct vm_area_struct *vma)
 {
-	atomic_dec(&estate_of(vma)->placeholders);
+	atomic_dec(vma->vm_private_data);
 }
 
 static int refuse_move(struct vm_area_struct *vma)
@@ -43,103 +34,94 @@ static const struct vm_operations_struct placeholder_operations = {
 	.mremap = refuse_move,
 };
 
+/* The mmap hook, under the owner's mmap lock. It refuses any task but our worker. */
 int xpmem_placeholder_mmap(struct xpmem_space *space, struct vm_area_struct *vma)
 {
-	struct xpmem_parcel *parcel, *next;
+	struct xpmem_survival *survival = space->survival;
+	struct xpmem_kept *kept, *next;
+	DECLARE_PAGE_BITS(covered);
 
+	if (READ_ONCE(survival->placer) != current)
+		return -EINVAL;
 	if (xpmem_dump_forbids_mmap(space->mm))
 		return -EBUSY;
 	vm_flags_mod(vma, VM_PFNMAP | VM_IO | VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP,
 		     VM_MAYREAD | VM_MAYWRITE | VM_MAYEXEC);
 	vma->vm_ops = &placeholder_operations;
+	vma->vm_private_data = &survival->placeholders;
 	open_placeholder(vma);
 
-	mutex_lock(&space->estate.lock);
-	space->estate.was_plugged = true;
-	xpmem_for_each_parcel(parcel, next, space, vma->vm_start, vma->vm_end - 1) {
-		DECLARE_PAGE_BITS(covered) = {};
-
-		xpmem_parcel_select(parcel, covered, vma->vm_start, vma->vm_end - 1);
-		if (!parcel->lasting ||
-		    !bitmap_and(covered, covered, parcel->held, XPMEM_CHUNK_PAGES))
-			continue;
-		bitmap_or(parcel->servable, parcel->servable, covered, XPMEM_CHUNK_PAGES);
-		/* Those who evict cannot zap. */
-		xpmem_parcel_dequeue(parcel);
+	mutex_lock(&survival->lock);
+	xpmem_for_each_kept(kept, next, space, vma->vm_start, vma->vm_end - 1) {
+		xpmem_select(covered, kept->node.start, vma->vm_start, vma->vm_end - 1);
+		if (xpmem_kept_is_shared(kept))
+			bitmap_or(kept->servable, kept->servable, covered, XPMEM_CHUNK_PAGES);
+		else
+			xpmem_kept_drop(kept, covered);
 	}
-	mutex_unlock(&space->estate.lock);
+	mutex_unlock(&survival->lock);
 	return 0;
 }
 
-/* Until linger_ms is over, the owner may be about to use the hole. A dump ends in an exit. */
-static struct xpmem_parcel *find_overdue(struct xpmem_space *space, unsigned long source)
+/* Returns what lingers at @source and needs a placeholder. A core dump ends in an exit instead. */
+static struct xpmem_kept *find_overdue(struct xpmem_space *space, unsigned long source)
 {
-	struct xpmem_parcel *parcel = xpmem_parcel_find(space, source);
+	struct xpmem_kept *kept = xpmem_kept_find(space, source);
 
-	return parcel && parcel->lasting && xpmem_parcel_time_left(parcel) <= 0 &&
-	       !test_bit(xpmem_page_bit(source), parcel->servable) &&
-	       !xpmem_dump_forbids_mmap(space->mm) ? parcel : NULL;
+	return kept && xpmem_linger_time_left(kept) <= 0 &&
+	       !test_bit(xpmem_page_bit(source), kept->servable) &&
+	       !xpmem_dump_forbids_mmap(space->mm) ? kept : NULL;
 }
 
-/* One request at a time; other faults ask again. */
-void xpmem_placeholder_request(struct xpmem_space *space, unsigned long source)
-{
-	if (!find_overdue(space, source))
-		return;
-	space->estate.hole = source;
-	queue_work(xpmem_plug_workqueue, &space->estate.plugging);
-}
-
-static bool map_placeholder(struct xpmem_space *space, unsigned long start, unsigned long end)
+static bool map_placeholder(struct xpmem_space *space, unsigned long start, unsigned long last)
 {
 	unsigned long address;
 
-	if (atomic_read(&space->estate.placeholders) >= MAX_PLACEHOLDERS)
+	if (atomic_read(&space->survival->placeholders) >= MAX_PLACEHOLDERS)
 		return false;
 	kthread_use_mm(space->mm);
-	WRITE_ONCE(space->estate.plugger, current);
-	address = vm_mmap(space->file, start, end - start, PROT_NONE,
+	WRITE_ONCE(space->survival->placer, current);
+	address = vm_mmap(space->file, start, last + 1 - start, PROT_NONE,
 			  MAP_SHARED | MAP_FIXED_NOREPLACE, start);
-	WRITE_ONCE(space->estate.plugger, NULL);
+	WRITE_ONCE(space->survival->placer, NULL);
 	kthread_unuse_mm(space->mm);
 	return !IS_ERR_VALUE(address);
 }
 
-static void plug(struct xpmem_space *space)
+/* Covers the hole's part of one chunk or, if some of that is in use again, the one page. */
+static void place(struct xpmem_space *space)
 {
-	struct xpmem_estate *estate = &space->estate;
-	unsigned long source, start = 0, end = 0;
-	struct xpmem_parcel *parcel;
+	unsigned long source, start = 0, last = 0;
+	struct xpmem_kept *kept;
 
-	mutex_lock(&estate->lock);
-	source = estate->hole;
-	parcel = find_overdue(space, source);
-	if (parcel) {
-		start = xpmem_parcel_source(parcel,
-					    find_first_bit(parcel->held, XPMEM_CHUNK_PAGES));
-		end = xpmem_parcel_source(parcel,
-					  find_last_bit(parcel->held, XPMEM_CHUNK_PAGES) + 1);
+	mutex_lock(&space->survival->lock);
+	source = space->survival->hole;
+	kept = find_overdue(space, source);
+	if (kept) {
+		start = max(kept->origin.start, xpmem_source_at(source, 0));
+		last = min(kept->origin.last, source | (XPMEM_CHUNK_SIZE - 1));
 	}
-	mutex_unlock(&estate->lock);
-	if (!parcel || map_placeholder(space, start, end) ||
-	    map_placeholder(space, source, source + PAGE_SIZE))
+	mutex_unlock(&space->survival->lock);
+	if (!kept || map_placeholder(space, start, last) ||
+	    map_placeholder(space, source, source | ~PAGE_MASK))
 		return;
 
 	/* The fault gets its SIGBUS, or finds the new mapping that was in the way. */
-	mutex_lock(&estate->lock);
-	parcel = find_overdue(space, source);
-	if (parcel)
-		xpmem_parcel_give_up(parcel, xpmem_page_bit(source));
-	mutex_unlock(&estate->lock);
+	mutex_lock(&space->survival->lock);
+	kept = find_overdue(space, source);
+	if (kept)
+		xpmem_kept_evict(kept, 0);
+	mutex_unlock(&space->survival->lock);
 }
 
-void xpmem_plug_hole(struct work_struct *work)
+/* The worker. A fault cannot do this itself, since vm_mmap() works on the caller's mm. */
+void xpmem_place_placeholder(struct work_struct *work)
 {
-	struct xpmem_space *space = container_of(work, struct xpmem_space, estate.plugging);
+	struct xpmem_space *space = container_of(work, struct xpmem_survival, placing)->space;
 	enum xpmem_borrow borrow = xpmem_borrow_mm(space);
 
 	if (!borrow)
 		return;
-	plug(space);
+	place(space);
 	xpmem_return_mm(space, borrow);
 }

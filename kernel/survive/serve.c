@@ -1,157 +1,115 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From parcels to records, for a fault on a hole or on an owner that is gone. */
-#include "compat/compat.h"
-#include "core/area.h"
+/* From kept pages to records, for a fault on a hole or on an owner that is gone. */
 #include "core/permit.h"
+#include "mirror/claim.h"
 #include "mirror/forget.h"
 #include "report/event.h"
-#include "survive/parcel.h"
-#include "survive/placeholder.h"
-#include "survive/serve.h"
+#include "survive/kept.h"
 
-/*
- * To take back pages that may have been served: begin a withdrawal, forget their records in
- * every export, drop the pages, and end it.
- */
-void xpmem_withdrawal_begin(struct xpmem_space *space)
+static enum xpmem_outcome record_page(struct xpmem_attachment *attachment, unsigned long address,
+				      struct xpmem_kept *kept, bool write)
 {
-	mutex_lock(&space->estate.lock);
-	space->estate.withdrawals++;
-	mutex_unlock(&space->estate.lock);
-}
-
-void xpmem_withdrawal_end(struct xpmem_space *space)
-{
-	mutex_lock(&space->estate.lock);
-	space->estate.withdrawals--;
-	WRITE_ONCE(space->estate.withdrawn, space->estate.withdrawn + 1);
-	mutex_unlock(&space->estate.lock);
-}
-
-/* For munmap(), whose lock keeps new placeholders out of the range. */
-bool xpmem_may_serve(struct xpmem_space *space, unsigned long start, unsigned long last)
-{
-	bool found;
-
-	if (!space->estate.was_plugged)
-		return false;
-	mutex_lock(&space->estate.lock);
-	found = xpmem_parcel_first(space, start, last);
-	mutex_unlock(&space->estate.lock);
-	return found;
-}
-
-/* Records every page of the parcel that lies in the chunk and that the peer may have. */
-static void record_parcel(struct xpmem_attachment *attachment, struct xpmem_chunk *chunk,
-			  struct xpmem_parcel *parcel, const unsigned long *rights)
-{
-	DECLARE_PAGE_BITS(bits) = {};
-	unsigned long fresh = 0;
-	unsigned int bit;
-
-	xpmem_parcel_select(parcel, bits, xpmem_source_of(attachment, chunk->start),
-			    xpmem_source_of(attachment, chunk->end - 1));
-	bitmap_and(bits, bits, rights, XPMEM_CHUNK_PAGES);
-	bitmap_and(bits, bits, parcel->held, XPMEM_CHUNK_PAGES);
-	bitmap_and(bits, bits, parcel->servable, XPMEM_CHUNK_PAGES);
-	for_each_set_bit(bit, bits, XPMEM_CHUNK_PAGES) {
-		unsigned long address = xpmem_address_of(attachment,
-							 xpmem_parcel_source(parcel, bit));
-		unsigned long *record = chunk->records + xpmem_chunk_index(chunk, address);
-		unsigned long held = *xpmem_parcel_record(parcel, bit);
-
-		if (*record || !(held & XPMEM_RECORD_PRESENT) ||
-		    xpmem_is_poisoned(xpmem_record_page(held)))
-			continue;
-		*record = held;
-		fresh++;
-	}
-	parcel->served = true;
-	xpmem_count_recorded(attachment, chunk, fresh);
-}
-
-/* munmap() removes the VMA before it announces that. Until then the note is still there. */
-static int explain_absence(struct xpmem_space *owner, unsigned long source)
-{
-	struct xpmem_area area;
-
-	if (owner->gone)
-		return XPMEM_IOC_REASON_OWNER_GONE;
-	if (owner->estate.withdrawals || xpmem_area_find(owner, source, source, &area))
-		return -EINPROGRESS;
-	return XPMEM_IOC_REASON_HOLE;
-}
-
-static int serve_locked(struct xpmem_attachment *attachment, unsigned long address, bool write)
-{
-	unsigned long source = xpmem_source_of(attachment, address), record;
-	struct xpmem_footprint *footprint = xpmem_footprint_find(attachment->peer, source);
-	struct xpmem_space *owner = attachment->owner;
-	struct xpmem_parcel *parcel = xpmem_parcel_find(owner, source);
-	unsigned int bit = xpmem_page_bit(source);
-	const unsigned long *rights;
+	unsigned long source = xpmem_source_of(attachment, address), *record;
+	struct page *page = xpmem_kept_page(kept, xpmem_page_bit(source))->page;
+	bool writable = kept->origin.flags & VM_WRITE && !is_zero_pfn(page_to_pfn(page));
 	struct xpmem_chunk chunk;
 
-	if (attachment->revoked || xpmem_permit_is_revoked(attachment->permit))
-		return XPMEM_IOC_REASON_REMOVED;
-	rights = !footprint ? NULL : owner->gone ? footprint->kept : footprint->touched;
-	if (!parcel || !rights || !test_bit(bit, rights))
-		return explain_absence(owner, source);
-	if (!test_bit(bit, parcel->servable)) {
-		xpmem_placeholder_request(owner, source);
-		return -EINPROGRESS;
-	}
-	if (owner->estate.withdrawals)
-		return -EINPROGRESS;
-
-	record = *xpmem_parcel_record(parcel, bit);
-	if (write && !xpmem_record_is_writable(record))
-		return XPMEM_IOC_REASON_READ_ONLY;
-	if (!(record & XPMEM_RECORD_PRESENT))
-		return -ENODATA;
-	if (xpmem_is_poisoned(xpmem_record_page(record)))
-		return XPMEM_IOC_REASON_SOURCE_FAULT;
+	if (write && !writable)
+		return XPMEM_REFUSED_READ_ONLY;
+	if (xpmem_is_poisoned(page))
+		return XPMEM_REFUSED_SOURCE_FAULT;
 	xpmem_chunk_load(attachment, address, &chunk);
 	if (!chunk.records)
-		return -ENOBUFS;
-	record_parcel(attachment, &chunk, parcel, rights);
-	if (!owner->gone && !parcel->reported)
-		xpmem_report_placeholder(&attachment->importer->process, address, &owner->process, source);
-	parcel->reported = true;
-	return 0;
+		return XPMEM_LACKS_ARRAY;
+	if (kept->lingers && !kept->served)
+		xpmem_report_placeholder(&attachment->importer->process, address,
+					 &kept->space->process, source);
+	kept->served = true;
+	record = chunk.records + xpmem_chunk_index(&chunk, address);
+	xpmem_count_recorded(attachment, &chunk, !*record);
+	*record = xpmem_record(page_to_pfn(page),
+			       XPMEM_RECORD_PRESENT | (writable ? XPMEM_RECORD_WRITE : 0));
+	return XPMEM_DONE;
 }
 
-static int load(struct xpmem_space *owner, unsigned long source)
+/* Until linger_ms is over, the owner may be about to exit or to use the hole. */
+static enum xpmem_outcome await_owner(struct xpmem_kept *kept, unsigned long source)
 {
-	int error;
-
-	mutex_lock(&owner->estate.lock);
-	error = xpmem_load_page(owner, source);
-	mutex_unlock(&owner->estate.lock);
-	return error == -EIO ? XPMEM_IOC_REASON_SOURCE_FAULT : error;
+	if (xpmem_linger_time_left(kept) > 0)
+		return XPMEM_AGAIN_LINGERING;
+	if (!xpmem_kept_is_shared(kept))
+		return XPMEM_REFUSED_HOLE;
+	/* One request at a time; other faults ask again. */
+	kept->space->survival->hole = source;
+	queue_work(xpmem_placeholder_workqueue, &kept->space->survival->placing);
+	return XPMEM_AGAIN_LINGERING;
 }
 
-/*
- * Returns 0 once the page has a record, a positive enum xpmem_ioc_reason if it cannot have
- * one, -ENOMEM, or -EINPROGRESS while that depends on what the owner does next.
- */
-int xpmem_serve(struct xpmem_attachment *attachment, unsigned long address, bool write)
+static enum xpmem_outcome serve_locked(struct xpmem_attachment *attachment, unsigned long address,
+				       bool write)
+{
+	unsigned long source = xpmem_source_of(attachment, address);
+	struct xpmem_touched *touched = xpmem_touched_find(attachment->peer, source);
+	struct xpmem_space *owner = attachment->owner;
+	struct xpmem_kept *kept = xpmem_kept_find(owner, source);
+	unsigned int bit = xpmem_page_bit(source);
+
+	if (attachment->revoked || xpmem_permit_is_revoked(attachment->permit))
+		return XPMEM_REFUSED_REMOVED;
+	if (xpmem_is_exiting(owner))
+		return XPMEM_AGAIN_EXITING;
+	/* munmap() removes the VMA before it announces that. Until then the page is touched. */
+	if (!owner->gone && touched && test_bit(bit, touched->pages))
+		return XPMEM_AGAIN_LINGERING;
+	if (!touched || !test_bit(bit, touched->kept) || WARN_ON_ONCE(!kept))
+		return owner->gone ? XPMEM_REFUSED_OWNER_GONE : XPMEM_REFUSED_HOLE;
+	if (!test_bit(bit, kept->servable))
+		return await_owner(kept, source);
+	/* An unmap that opens later has yet to take the attachment's lock, and sees our records. */
+	if (!xpmem_range_is_quiet(owner, source, source + PAGE_SIZE))
+		return XPMEM_AGAIN_INVALIDATED;
+	if (xpmem_kept_page(kept, bit)->state != XPMEM_PAGE_OWN)
+		return XPMEM_LACKS_OWN_PAGE;
+	return record_page(attachment, address, kept, write);
+}
+
+/* A fault does not wait for the worker, which a slow exit may hold up. */
+static bool settle_at(struct xpmem_space *owner, unsigned long source)
+{
+	struct xpmem_kept *kept;
+	bool settled = true;
+
+	mutex_lock(&owner->survival->lock);
+	kept = xpmem_kept_find(owner, source);
+	if (kept) {
+		refcount_inc(&kept->references);
+		settled = xpmem_settle_page(kept, xpmem_page_bit(source));
+		xpmem_kept_put(kept);
+	}
+	mutex_unlock(&owner->survival->lock);
+	return settled;
+}
+
+/* Gives the page at @address a record, from the table. Needs no lock, and may reclaim. */
+enum xpmem_outcome xpmem_serve(struct xpmem_attachment *attachment, unsigned long address,
+			       bool write)
 {
 	struct xpmem_space *owner = attachment->owner;
-	int result;
+	enum xpmem_outcome result;
+	bool supplied;
 
 	do {
 		mutex_lock(&attachment->lock);
-		mutex_lock(&owner->estate.lock);
+		mutex_lock(&owner->survival->lock);
 		result = serve_locked(attachment, address, write);
-		mutex_unlock(&owner->estate.lock);
+		mutex_unlock(&owner->survival->lock);
 		mutex_unlock(&attachment->lock);
-		if (result == -ENODATA)
-			result = load(owner, xpmem_source_of(attachment, address));
-		else if (result == -ENOBUFS)
-			result = xpmem_make_page_records(attachment, address);
+		if (result == XPMEM_LACKS_OWN_PAGE)
+			supplied = settle_at(owner, xpmem_source_of(attachment, address));
+		else if (result == XPMEM_LACKS_ARRAY)
+			supplied = !xpmem_make_page_records(attachment, address);
 		else
-			break;
-	} while (!result);
-	return result;
+			return result;
+	} while (supplied);
+	return XPMEM_AGAIN_NO_MEMORY;
 }

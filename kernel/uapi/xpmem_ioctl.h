@@ -411,6 +411,9 @@ enum xpmem_ioc_reason {
 	/* and of SOURCE_FAULT */
 	XPMEM_IOC_REASON_PAST_END = 21,
 	XPMEM_IOC_REASON_TMPFS_FULL = 22,
+	/* Causes since 2.10 */
+	XPMEM_IOC_REASON_NO_MEMORY = 23,	/* of OWNER_GONE: none was left to keep the page */
+	XPMEM_IOC_REASON_RECLAIMED = 24,	/* of HOLE: none was left to let it linger */
 	XPMEM_IOC_NR_REASONS
 };
 

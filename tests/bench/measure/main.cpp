@@ -28,6 +28,7 @@ constexpr std::array<scenario, 10> scenarios{{
     {"broadcast", measure_broadcast, "many importers faulting on one exporter"},
     {"patterns", measure_patterns, "untouched, forked, temporary and strided buffers, against CMA"},
     {"exit", measure_exits, "an owner's exit under 10 to 5,000 windows, against keep_limit=0"},
+    {"growth", measure_growth, "how a finalize and a munmap grow with ranks, peers and mappings"},
     {"scale", [] { measure_scale("scale", many_attachments); }, "costs at 1,000 and 30,000 attachments"},
     {"million", [] { measure_scale("million", most_attachments); }, "costs at 1,000 and 1,000,000"},
 }};

@@ -29,6 +29,7 @@ void measure_copies();
 void measure_crowd();
 void measure_cycles();
 void measure_exits();
+void measure_growth();
 void measure_patterns();
 void measure_scale(const std::string& prefix, std::size_t attachments);
 

@@ -170,6 +170,19 @@ std::string exit_table(const meter& by) {
     return render_table(rows);
 }
 
+std::string growth_table(const meter& by) {
+    std::vector<table_row> rows{{by.unit, "few", "many", "growth"}};
+    for (const auto& [key, label] :
+         {std::pair{"finalize", "for each pair of 24 or 96 ranks that exit in turn"},
+          {"idle_peers", "a `munmap` of 8M, beside 0 or 16 idle peers"},
+          {"mappings", "for each of 200 or 2,000 mappings, under as many attachments"}}) {
+        const maybe_figure few = by.ours[fmt::format("growth_{}.few", key)];
+        const maybe_figure many = by.ours[fmt::format("growth_{}.many", key)];
+        rows.push_back({label, whole(few), whole(many), factor(ratio(many, few))});
+    }
+    return render_table(rows);
+}
+
 std::string bystander_table(const meter& by) {
     std::vector<table_row> rows{{"work", by.unit + ", not exporting", "exporting", "with 1,000 attachments"}};
     for (const std::size_t size : bystander_sizes) {
@@ -246,6 +259,7 @@ std::vector<section> make_sections(const results& all) {
              break_even_note(all.wall.ours, "By wall clock")},
         {"netpipe", "NetPIPE through Open MPI, one way", netpipe_table(all.wall)},
         {"exit", "An owner's exit", exit_table(best)},
+        {"growth", "Growth of exits and munmaps", growth_table(best)},
         {"scale", "Many attachments", scale_table(best, "scale", many_attachments)},
         {"million", "A million attachments", scale_table(best, "million", most_attachments)},
         {"bystander", "The exporter's other memory", bystander_table(best)},

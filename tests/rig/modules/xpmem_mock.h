@@ -16,6 +16,8 @@
 #define MOCK_NOTIFIER_HELD	_IO('m', 2)
 /* Returns how many invalidations ended without having started. */
 #define MOCK_NOTIFIER_UNPAIRED	_IO('m', 3)
+/* Before subscribing: the notifier holds nothing, and refuses whatever may not sleep. */
+#define MOCK_NOTIFIER_REFUSE_REAPER _IO('m', 4)
 
 /* An invalidation that overlaps the range is held: for @nap_us, or if 0 until it is let go. */
 struct mock_notifier_range {

@@ -56,6 +56,16 @@ static const struct mmu_notifier_ops mock_notifier_ops = {
 	.invalidate_range_end = mock_range_end,
 };
 
+static int mock_refuse_reaper(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
+{
+	return mmu_notifier_range_blockable(range) ? 0 : -EAGAIN;
+}
+
+/* mn_hlist_invalidate_range_start() warns if one that refuses also asks for the end. */
+static const struct mmu_notifier_ops mock_refusing_ops = {
+	.invalidate_range_start = mock_refuse_reaper,
+};
+
 static int mock_subscribe(struct mock *mock, const void __user *argument)
 {
 	struct mock_notifier_range range;
@@ -88,6 +98,9 @@ static long mock_ioctl(struct file *file, unsigned int command, unsigned long ar
 		return mock_subscribe(mock, (const void __user *)argument);
 	case MOCK_NOTIFIER_LET_GO:
 		mock_let_go(mock);
+		return 0;
+	case MOCK_NOTIFIER_REFUSE_REAPER:
+		mock->notifier.ops = &mock_refusing_ops;
 		return 0;
 	case MOCK_NOTIFIER_HELD:
 		return atomic_read(&mock->held);

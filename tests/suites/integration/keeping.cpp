@@ -57,7 +57,7 @@ TEST_CASE("transparent huge pages are kept", "[teardown]") {
     check_kept_and_given_back({2 * pmd_size(), huge_source});
 }
 
-TEST_CASE("hugetlb pages are kept, and return to the pool at detach", "[teardown]") {
+TEST_CASE("hugetlb pages are kept", "[teardown]") {
     const hugetlb_pool pool{2};
     check_kept_and_given_back({hugetlb_size, GENERATE(&hugetlb_source, &shared_hugetlb_source)});
     CHECK(eventually([] { return hugetlb_pool::free_pages() == 2; }));
@@ -118,9 +118,6 @@ TEST_CASE("a page that was mapped once is kept with its last contents, though it
     }
     SECTION("discarded") {
         shared.owner_advises(MADV_DONTNEED);
-    }
-    SECTION("mapped over") {
-        shared.owner_replaces(2);
     }
     shared.owner_fills(3);
     kill_owner(shared);
@@ -255,18 +252,15 @@ TEST_CASE("mailboxes of many owners fill keep_limit and no more, and detaching m
     CHECK(holds(orphan_mailbox(), pages(4), pairing::first));
 }
 
-TEST_CASE("one page of a shared hugetlb page counts as all of it against keep_limit", "[teardown]") {
+TEST_CASE("one page of a hugetlb page counts as one against keep_limit", "[teardown]") {
     const hugetlb_pool pool{1};
-    const bool fits = GENERATE(true, false);
-    const auto limit = module_parameter("keep_limit", fits ? 2 * hugetlb_size : hugetlb_size / 2);
-    REQUIRE(eventually([] { return hugetlb_pool::free_pages() == 1; }));
+    const auto limit = module_parameter("keep_limit", hugetlb_size / 2);
     pairing shared{hugetlb_size, shared_hugetlb_source};
     std::byte* const page = attach(shared.apid, 0, pages(1));
     REQUIRE(touch(page, pages(1)) == 0);
     kill_owner(shared);
-    CHECK(read_byte(page) == (fits ? pattern_byte(pairing::first) : -SIGBUS));
-    CHECK(pages(kept_pages()) == (fits ? hugetlb_size : 0));
-    detach(page);
+    CHECK(holds(page, pages(1), pairing::first));
+    CHECK(kept_pages() == 1);
 }
 
 TEST_CASE("kept pages leave ZONE_MOVABLE", "[teardown][movable]") {
@@ -289,19 +283,22 @@ TEST_CASE("kept pages leave ZONE_MOVABLE", "[teardown][movable]") {
     REQUIRE(xpmem_release(apid) == 0);
 }
 
-TEST_CASE("a kept page that turns out to be broken is taken away", "[teardown]") {
+TEST_CASE("a kept page that turns out to be broken is not served", "[teardown]") {
     require_guest();
     const std::string injector = "/sys/devices/system/memory/hard_offline_page";
     if (!exists(injector))
         skip("this kernel handles no memory failures");
     pairing shared{pages(4)};
     REQUIRE(shared.view_holds(pairing::first));
+    // This drains the LRU's batches, whose references would have the page copied and not taken.
+    write_file("/proc/sys/vm/compact_memory", "1");
     const auto frame = shared.in_owner([](std::byte* memory, std::size_t) { return frame_of(memory); });
     kill_owner(shared);
-    REQUIRE(shared.view_holds(pairing::first));
+    if (GENERATE(false, true))
+        sleep_for(200ms);
     // The kernel reports failure, because it finds our reference.
     run_command({"sh", "-c", "echo " + std::to_string(pages(frame)) + " >" + injector});
-    CHECK(eventually([&] { return read_byte(shared.view) == -SIGBUS; }));
+    CHECK(read_byte(shared.view) == -SIGBUS);
     CHECK(holds(shared.view + pages(1), pages(3), pairing::first, pages(1)));
 }
 

@@ -173,33 +173,6 @@ TEST_CASE("a small shared mailbox does not yield to a full cgroup", "[teardown]"
     CHECK(holds(view, pages(4), pairing::first));
 }
 
-TEST_CASE("a memfd can be sealed after its munmap, and is then not served writable", "[teardown]") {
-    const auto linger = module_parameter("linger_ms", 20);
-    const descriptor file = memory_file(pages(64), MFD_ALLOW_SEALING);
-    pairing shared{pages(64), file_source(file)};
-    REQUIRE(shared.view_fills(2));
-    shared.owner_unmaps();
-    REQUIRE(lingering_bytes() == shared.size);
-    CHECK(error_of(fcntl(file.get(), F_ADD_SEALS, F_SEAL_WRITE)) == 0);
-    if (GENERATE(false, true))
-        kill_owner(shared);
-    CHECK(shared.view_holds(2));
-    CHECK_FALSE(shared.view_fills(3));
-    CHECK(file_holds(file.get(), shared.size, 2));
-}
-
-TEST_CASE("writes to a memfd that is served reach the file, and a seal waits for them to end", "[teardown]") {
-    const auto linger = module_parameter("linger_ms", 20);
-    const descriptor file = memory_file(pages(4), MFD_ALLOW_SEALING);
-    pairing shared{pages(4), file_source(file)};
-    REQUIRE(shared.view_fills(2));
-    shared.owner_unmaps();
-    CHECK(shared.view_fills(3));
-    CHECK(eventually([&] { return fcntl(file.get(), F_ADD_SEALS, F_SEAL_WRITE) == 0; }));
-    CHECK_FALSE(shared.view_fills(4));
-    CHECK(file_holds(file.get(), shared.size, 3));
-}
-
 TEST_CASE("a mailbox does not hold on to the large file that it was part of", "[teardown]") {
     const cgroup job;
     pairing shared{16_MiB, untouched_source};
@@ -214,7 +187,7 @@ TEST_CASE("a mailbox does not hold on to the large file that it was part of", "[
     CHECK(holds(shared.view, pages(1), 2));
 }
 
-TEST_CASE("two owners' mailboxes in one large file do not hold on to it, and stay one", "[teardown]") {
+TEST_CASE("two owners' mailboxes in one large file do not hold on to it, and become two", "[teardown]") {
     const cgroup job;
     descriptor file = memory_file(16_MiB, MFD_ALLOW_SEALING);
     pairing one{16_MiB, file_source(file)};
@@ -229,10 +202,10 @@ TEST_CASE("two owners' mailboxes in one large file do not hold on to it, and sta
     CHECK(eventually([&] { return job.number("memory.current") < 4_MiB; }));
     CHECK(holds(one.view, pages(1), 2));
     CHECK(write_byte(one.view, 77) == 0);
-    CHECK(read_byte(other.view) == 77);
+    CHECK(holds(other.view, pages(1), 2));
 }
 
-TEST_CASE("huge pages that two dead owners shared count whole against keep_limit", "[teardown]") {
+TEST_CASE("huge pages that two dead owners shared are kept without the rest", "[teardown]") {
     unmap(map_huge_filled(pmd_size(), 0), pmd_size()); // skips where there are none
     const scoped_setting huge_shmem{"/sys/kernel/mm/transparent_hugepage/shmem_enabled", "always"};
     const auto limit = module_parameter("keep_limit", 2 * pmd_size());
@@ -249,7 +222,8 @@ TEST_CASE("huge pages that two dead owners shared count whole against keep_limit
             REQUIRE(touch(attach(shared->apid, at, pages(1)), pages(1)) == 0);
         kill_owner(*shared);
     }
-    CHECK(eventually([&] { return job.number("memory.current") < 3 * pmd_size(); }));
+    CHECK(eventually([&] { return job.number("memory.current") < pmd_size(); }));
+    CHECK(own_counter(XPMEM_IOC_LEVEL_KEPT_PAGES) == 16);
     CHECK(never_wrong(one.view, size, 2));
 }
 

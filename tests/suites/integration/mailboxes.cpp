@@ -175,7 +175,11 @@ void check_mailboxes_of(std::size_t owners, std::size_t buffer, source_kind kind
     for (std::size_t index = 0; index < owners; ++index) {
         peer owner;
         const auto segid = owner.run([] { return make_whole_space(); });
-        const std::byte* const memory = owner.run([=] { return kind(buffer + pmd_size()); });
+        // Aligned, or an end of the buffer could be as short as a mailbox.
+        const std::byte* const memory = owner.run([=] {
+            std::byte* const around = kind(buffer + 2 * pmd_size());
+            return with_first_pattern(around + -address_of(around) % pmd_size(), buffer + pages(1));
+        });
         const auto apid = permits.emplace_back(get_permit(segid));
         REQUIRE(touch(window_on(apid, memory, buffer), buffer) == 0);
         REQUIRE(touch(mailboxes.emplace_back(window_on(apid, memory + buffer, pages(1))), pages(1)) == 0);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Memory runs out.
 
+#include <sys/ioctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -13,7 +14,7 @@ namespace {
 
 /// The importer writes more of the owner's memory than there is. Someone must die or get a signal.
 /// Returns the importer's status.
-int check_sweep_ends(peer& owner, peer& importer, std::size_t size) {
+int check_filling_ends(peer& owner, peer& importer, std::size_t size) {
     const exported source = owner.run([=] { return export_memory(map_anonymous(size), size); });
     const auto kills = vmstat("oom_kill");
     importer.start([=] {
@@ -27,6 +28,27 @@ int check_sweep_ends(peer& owner, peer& importer, std::size_t size) {
     CHECK((status == SIGBUS || status == -SIGKILL));
     CHECK(vmstat("oom_kill") > kills);
     return status;
+}
+
+/// Calls process_mrelease while the owner is between its decision to exit and the release of its
+/// memory, then runs `meanwhile` and lets it exit. Returns the errno.
+int reap_during_exit(peer& owner, const std::function<void()>& meanwhile) {
+    constexpr long process_mrelease = 448;
+    const pid_t pid = owner.pid();
+    const descriptor pidfd{static_cast<int>(syscall(SYS_pidfd_open, pid, 0))};
+    if (error_of(syscall(process_mrelease, pidfd.get(), 0)) == ENOSYS)
+        skip("this kernel has no process_mrelease");
+    // Before 5.17 an exit counts as decided only where there are other threads to end.
+    owner.run([] { keep_doing([] { pause(); }); });
+    REQUIRE(ptrace(PTRACE_SEIZE, pid, nullptr, PTRACE_O_TRACEEXIT) == 0);
+    owner.start([] { _exit(0); });
+    REQUIRE(waitpid(pid, nullptr, 0) == pid);
+
+    const int error = error_of(syscall(process_mrelease, pidfd.get(), 0));
+    meanwhile();
+    REQUIRE(ptrace(PTRACE_DETACH, pid, nullptr, nullptr) == 0);
+    CHECK(owner.wait() == 0);
+    return error;
 }
 
 } // namespace
@@ -53,7 +75,7 @@ TEST_CASE("an OOM victim's memory returns, and the next job fits", "[teardown]")
     CHECK_NOTHROW(next_job.run([] { map_filled(8_MiB, 4); }));
 }
 
-TEST_CASE("a sweep that exhausts a cgroup ends in an ordinary OOM kill", "[teardown]") {
+TEST_CASE("an importer that exhausts a cgroup ends in an ordinary OOM kill", "[teardown]") {
     const cgroup job;
     job.set("memory.max", 4_MiB);
     peer owner;
@@ -61,10 +83,10 @@ TEST_CASE("a sweep that exhausts a cgroup ends in an ordinary OOM kill", "[teard
     job.add(owner.pid());
     if (GENERATE(false, true))
         job.add(importer.pid());
-    check_sweep_ends(owner, importer, 64_MiB);
+    check_filling_ends(owner, importer, 64_MiB);
 }
 
-TEST_CASE("a sweep that exhausts the node ends in an ordinary OOM kill", "[teardown][slow]") {
+TEST_CASE("an importer that exhausts the node ends in an ordinary OOM kill", "[teardown][slow]") {
     // The pool takes most of the memory much faster than touching it would.
     const auto available = read_field("/proc/meminfo", "MemAvailable") * 1_KiB;
     const scoped_setting ballast{"/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages",
@@ -73,7 +95,7 @@ TEST_CASE("a sweep that exhausts the node ends in an ordinary OOM kill", "[teard
     peer importer;
     for (const peer* victim : {&owner, &importer})
         write_file(proc_path(victim->pid(), "oom_score_adj"), "1000");
-    check_sweep_ends(owner, importer, 64_GiB);
+    check_filling_ends(owner, importer, 64_GiB);
 }
 
 TEST_CASE("a process cannot take more kernel memory than its cgroup allows", "[teardown]") {
@@ -94,30 +116,50 @@ TEST_CASE("a process cannot take more kernel memory than its cgroup allows", "[t
 }
 
 TEST_CASE("reaping a dying owner's memory never shows the importer a wrong page", "[teardown]") {
-    constexpr long process_mrelease = 448;
     pairing shared;
     std::byte* const unmapped_yet = attach_all(shared.source);
     REQUIRE(shared.view_holds(pairing::first));
-    const pid_t pid = shared.owner.pid();
-    const descriptor pidfd{static_cast<int>(syscall(SYS_pidfd_open, pid, 0))};
-    if (error_of(syscall(process_mrelease, pidfd.get(), 0)) == ENOSYS)
-        skip("this kernel has no process_mrelease");
-    // Before 5.17 an exit counts as decided only where there are other threads to end.
-    shared.owner.run([] { keep_doing([] { pause(); }); });
-    // Holds the owner between its decision to exit and the release of its memory.
-    REQUIRE(ptrace(PTRACE_SEIZE, pid, nullptr, PTRACE_O_TRACEEXIT) == 0);
-    shared.owner.start([] { _exit(0); });
-    REQUIRE(waitpid(pid, nullptr, 0) == pid);
-
-    const int error = error_of(syscall(process_mrelease, pidfd.get(), 0));
-    scribble_on_free_pages();
-    const bool right = never_wrong(shared.view, shared.size, pairing::first) &&
-                       never_wrong(unmapped_yet, shared.size, pairing::first);
-    REQUIRE(ptrace(PTRACE_DETACH, pid, nullptr, nullptr) == 0);
+    const int error = reap_during_exit(shared.owner, [&] {
+        scribble_on_free_pages();
+        CHECK(never_wrong(shared.view, shared.size, pairing::first));
+        CHECK(never_wrong(unmapped_yet, shared.size, pairing::first));
+    });
     CHECK((error == 0 || error == EAGAIN));
-    CHECK(right);
-    CHECK(shared.owner.wait() == 0);
     CHECK(never_wrong(shared.view, shared.size, pairing::first));
+}
+
+TEST_CASE("an owner that nobody has attached can be reaped", "[teardown]") {
+    peer owner;
+    owner.run([] { return make_whole_space(); });
+    CHECK(reap_during_exit(owner, [] {}) == 0);
+}
+
+TEST_CASE("another driver that refuses the reaper does not hang the teardown", "[teardown][slow]") {
+    const test_module driver{"xpmem_mock_notifier"};
+    const descriptor device = other_driver::open();
+    must(ioctl(device.get(), MOCK_NOTIFIER_REFUSE_REAPER), "ioctl");
+    const cgroup job;
+    job.set("memory.max", 12_MiB);
+    peer owner;
+    job.add(owner.pid());
+    const exported withheld = owner.run([fd = device.get(), driver_first = GENERATE(false, true)] {
+        if (!driver_first)
+            make_whole_space();
+        other_driver::subscribe(fd, nullptr, 0);
+        return export_memory(private_source(pages(1)), pages(1));
+    });
+    const missing_page page{owner, withheld.memory};
+    peer stalled;
+    stalled.start([=] { read_byte(attach_all(withheld)); });
+    REQUIRE(page.is_awaited());
+    owner.start([] { map_filled(64_MiB, 3); });
+    REQUIRE(owner.wait() == -SIGKILL);
+    // The reaper begins after 2 s, and tries for 1 s.
+    sleep_for(3500ms);
+    REQUIRE(stalled.kill() == -SIGKILL);
+    // The worker that frees the space would wait there for ever, and the module's unloading for it.
+    CHECK(run_command({"sh", "-c", "sleep 1; ! grep -qs mmu_interval_notifier_remove /proc/[0-9]*/stack"})
+              .status == 0);
 }
 
 TEST_CASE("an OOM that an importer causes in the owner's cgroup kills the owner", "[teardown]") {
@@ -127,7 +169,7 @@ TEST_CASE("an OOM that an importer causes in the owner's cgroup kills the owner"
     peer importer;
     job.add(owner.pid());
 
-    CHECK(check_sweep_ends(owner, importer, 64_MiB) == SIGBUS);
+    CHECK(check_filling_ends(owner, importer, 64_MiB) == SIGBUS);
     CHECK(owner.wait() == -SIGKILL);
     CHECK(eventually([&] { return job.number("memory.current") < 3_MiB; }));
 }

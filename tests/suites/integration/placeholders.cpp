@@ -14,8 +14,8 @@ namespace {
 constexpr std::size_t max_placeholders = 64;
 
 /// A mailbox that its owner has unmapped, and that was served since.
-struct plugged : pairing {
-    plugged() : pairing{pages(32), shmem_source} {
+struct served : pairing {
+    served() : pairing{pages(32), shmem_source} {
         const auto linger = module_parameter("linger_ms", 20);
         REQUIRE(view_holds(first));
         owner_unmaps();
@@ -65,7 +65,7 @@ TEST_CASE("no placeholder is made for a page that nobody asks for, or for privat
 }
 
 TEST_CASE("whatever the owner maps over a placeholder shows at once", "[teardown]") {
-    plugged shared;
+    served shared;
     SECTION("mmap") {
         shared.owner_replaces(2);
     }
@@ -91,7 +91,7 @@ TEST_CASE("whatever the owner maps over a placeholder shows at once", "[teardown
 }
 
 TEST_CASE("a mapping over part of a placeholder leaves the rest served", "[teardown]") {
-    plugged shared;
+    served shared;
     shared.in_owner(
         [](std::byte* memory, std::size_t) { fill(map_at(memory + pages(8), pages(8)), pages(8), 2); });
     CHECK(holds(shared.view, pages(8), pairing::first));
@@ -113,7 +113,7 @@ TEST_CASE("a mapping in part of the hole shows, and the rest is served around it
 
 TEST_CASE("a poller gets no signal while a mapping replaces the placeholder", "[teardown]") {
     for (int round = 0; round < 10; ++round) {
-        plugged shared;
+        served shared;
         shared.start_in_owner([](std::byte* memory, std::size_t size) { map_at(memory, size); });
         int seen = 0;
         while ((seen = read_byte(shared.view)) == pattern_byte(pairing::first)) {
@@ -122,8 +122,8 @@ TEST_CASE("a poller gets no signal while a mapping replaces the placeholder", "[
     }
 }
 
-TEST_CASE("the owner cannot use, move or bequeath a placeholder", "[teardown]") {
-    plugged shared;
+TEST_CASE("the owner cannot use, move or fork a placeholder", "[teardown]") {
+    served shared;
     CHECK(shared.in_owner([](std::byte* memory, std::size_t) { return read_byte(memory); }) == -SIGSEGV);
     CHECK(shared.in_owner([](std::byte* memory, std::size_t size) {
         return error_of(mprotect(memory, size, read_write));
@@ -141,13 +141,13 @@ TEST_CASE("the owner cannot use, move or bequeath a placeholder", "[teardown]") 
 }
 
 TEST_CASE("xpmem_remove revokes a page that is served under a placeholder", "[teardown]") {
-    plugged shared;
+    served shared;
     shared.owner_removes();
     CHECK(read_byte(shared.view) == -SIGBUS);
 }
 
 TEST_CASE("a served page goes when its last window does", "[teardown]") {
-    const plugged shared;
+    const served shared;
     CHECK(counter(XPMEM_IOC_LEVEL_LINGERING_PAGES) == 32);
     detach(shared.view);
     CHECK(eventually([] { return counter(XPMEM_IOC_LEVEL_LINGERING_PAGES) == 0; }));
@@ -165,17 +165,12 @@ TEST_CASE("an owner gets no more than its share of placeholders", "[teardown]") 
     }
 }
 
-TEST_CASE("pages that a placeholder kept out of the queues go with it", "[teardown]") {
-    const auto linger = module_parameter("linger_ms", 20);
-    pairing shared{pages(32), shmem_source};
-    REQUIRE(shared.view_holds(pairing::first));
-    shared.owner_unmaps();
-    // With this in the way, only the page that is asked for gets a placeholder.
-    shared.in_owner([](std::byte* memory, std::size_t) { map_at(memory + pages(16), pages(1)); });
-    REQUIRE(holds(shared.view, pages(1), pairing::first));
-    REQUIRE(counter(XPMEM_IOC_LEVEL_LINGERING_PAGES) == 32);
-    shared.in_owner([](std::byte* memory, std::size_t) { unmap(memory, pages(1)); });
+TEST_CASE("a placeholder outlasts its pages", "[teardown]") {
+    served shared;
+    detach(shared.view);
     CHECK(counter(XPMEM_IOC_LEVEL_LINGERING_PAGES) == 0);
+    CHECK(shared.in_owner([](std::byte* memory, std::size_t) { return is_mapped(memory); }));
+    CHECK(read_byte(attach(shared.apid, 0, shared.size)) == -SIGBUS);
 }
 
 TEST_CASE("a mailbox is polled while its owner dumps core, and harms neither", "[teardown]") {
@@ -213,12 +208,10 @@ TEST_CASE("a mailbox is polled while its owner dumps core, and harms neither", "
 TEST_CASE("a private page between shared ones is not served under their placeholder", "[teardown]") {
     const auto linger = module_parameter("linger_ms", 20);
     pairing shared{pages(32), shmem_source};
-    // This leaves the next review a second away, so the private page is overdue but still there.
     REQUIRE(touch(shared.view, shared.size) == 0);
     shared.in_owner(
         [](std::byte* memory, std::size_t) { fill(map_at(memory + pages(5), pages(1)), pages(1), 2); });
     REQUIRE(touch(shared.view, shared.size) == 0);
-    sleep_for(50ms);
     shared.owner_unmaps();
     CHECK(holds(shared.view, pages(5), pairing::first));
     CHECK(read_byte(shared.view + pages(5)) == -SIGBUS);

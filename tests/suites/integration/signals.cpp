@@ -10,7 +10,7 @@ using namespace xpmem::test;
 namespace {
 
 /// Registering a notifier takes a lock for each mapping, and gives up at any signal.
-void map_many_areas() {
+void map_many_mappings() {
     const std::size_t count = on_debug_kernel() ? 200 : 1000;
     std::byte* const room = map_anonymous(pages(2 * count));
     for (std::size_t index = 0; index < count; ++index)
@@ -42,7 +42,7 @@ int error_under_timer(int flags, const Calls& calls) {
 TEST_CASE("a process's first call succeeds under a timer, with or without SA_RESTART") {
     const int flags = GENERATE(SA_RESTART, 0);
     const auto segid = make_whole_space();
-    map_many_areas();
+    map_many_mappings();
     for (int round = 0; round < 3; ++round) {
         CHECK(peer{}.run([=] {
             return error_under_timer(flags, [] {
@@ -51,6 +51,27 @@ TEST_CASE("a process's first call succeeds under a timer, with or without SA_RES
         }) == 0);
         CHECK(peer{}.run([=] { return error_under_timer(flags, [=] { return get_error(segid); }); }) == 0);
     }
+}
+
+TEST_CASE("a first call ends though it takes longer than the timer's period") {
+    CHECK(peer{}.run([] {
+        for (int round = 0; round < 3; ++round)
+            map_many_mappings();
+        static std::atomic<int> ticks;
+        struct sigaction action {};
+        // A call that restarts at each tick would never end, so the timer gives up first.
+        action.sa_handler = [](int) {
+            const itimerval never{};
+            if (++ticks == 1000)
+                setitimer(ITIMER_REAL, &never, nullptr);
+        };
+        sigaction(SIGALRM, &action, nullptr);
+        const timeval period{0, on_debug_kernel() ? 5000 : 1000};
+        const itimerval every{period, period};
+        setitimer(ITIMER_REAL, &every, nullptr);
+        make_whole_space();
+        return ticks.exchange(999);
+    }) < 1000);
 }
 
 TEST_CASE("a first call leaves the signal mask as it was") {

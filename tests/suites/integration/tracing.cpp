@@ -7,12 +7,45 @@
 
 using namespace xpmem::test;
 
-TEST_CASE("every tracepoint fires in the life of an attachment") {
+namespace {
+
+/// Returns the directory of an empty trace.
+std::string begin_trace() {
     require_guest();
-    const std::string tracing = "/sys/kernel/tracing/";
+    std::string tracing = "/sys/kernel/tracing/";
     if (!exists(tracing + "events"))
         skip("this kernel has no event tracing");
     write_file(tracing + "trace", "");
+    return tracing;
+}
+
+} // namespace
+
+TEST_CASE("pages that are kept or served give the module's workers nothing to do", "[teardown]") {
+    const std::string tracing = begin_trace();
+    const scoped_setting enabled{tracing + "events/workqueue/workqueue_execute_start/enable", "1"};
+    const auto linger = module_parameter("linger_ms", 20);
+    pairing dead{pages(64), shmem_source};
+    pairing alive{pages(64), shmem_source};
+    REQUIRE((dead.view_holds(pairing::first) && alive.view_holds(pairing::first)));
+    kill_owner(dead);
+    alive.owner_unmaps();
+    REQUIRE((dead.view_holds(pairing::first) && alive.view_holds(pairing::first)));
+
+    const auto has_worked = [&] {
+        const bool found = must_run({"cat", tracing + "trace"}).find("function xpmem_") != std::string::npos;
+        write_file(tracing + "trace", "");
+        return found;
+    };
+    REQUIRE(eventually(has_worked));
+    CHECK(eventually([&] {
+        sleep_for(1500ms);
+        return !has_worked();
+    }));
+}
+
+TEST_CASE("every tracepoint fires in the life of an attachment") {
+    const std::string tracing = begin_trace();
     {
         const scoped_setting enabled{tracing + "events/xpmem/enable", "1"};
         pairing shared;

@@ -17,12 +17,16 @@ constexpr cause of_denial(xpmem_ioc_reason code, const char* name, const char* e
 
 constexpr const char* fix_by_limit =
     "raise that in /sys/module/xpmem/parameters, unless the program leaks them";
+constexpr const char* fix_by_memory = "give the job more memory, or make it use less";
 constexpr const char* fix_by_outliving =
     "find out why the owner ended first; it must outlive its peers' accesses";
 
 constexpr std::array cause_table{
     of_signal(XPMEM_IOC_REASON_HOLE, "hole", "the owner has nothing mapped there",
               "the owner must not free a buffer while peers use it"),
+    of_signal(XPMEM_IOC_REASON_RECLAIMED, "reclaimed",
+              "the owner unmapped the page, and memory was too short to let it linger", fix_by_memory,
+              XPMEM_IOC_REASON_HOLE),
     of_signal(XPMEM_IOC_REASON_READ_ONLY, "read-only", "the owner's memory is read-only",
               "write only to buffers that their owner can write to"),
     of_signal(XPMEM_IOC_REASON_REMOVED, "removed", "the owner removed the segment",
@@ -33,7 +37,10 @@ constexpr std::array cause_table{
               "the owner is gone, and this process had never touched the page", fix_by_outliving,
               XPMEM_IOC_REASON_OWNER_GONE),
     of_signal(XPMEM_IOC_REASON_OOM_KILL, "oom-kill", "the OOM killer ended the owner, so nothing was kept",
-              "give the job more memory, or make it use less", XPMEM_IOC_REASON_OWNER_GONE),
+              fix_by_memory, XPMEM_IOC_REASON_OWNER_GONE),
+    of_signal(XPMEM_IOC_REASON_NO_MEMORY, "no-memory",
+              "the owner is gone, and its cgroup or the node had no memory to keep the page", fix_by_memory,
+              XPMEM_IOC_REASON_OWNER_GONE),
     of_signal(XPMEM_IOC_REASON_KEEP_LIMIT, "keep-limit",
               "the owner is gone, and keep_limit left no room for the page",
               "raise keep_limit in /sys/module/xpmem/parameters", XPMEM_IOC_REASON_OWNER_GONE),

@@ -18,7 +18,7 @@ constexpr std::size_t word_offset = 37 * sizeof(word);
 
 } // namespace
 
-outcomes touch_pages(std::byte* start, const sweep& accesses) {
+outcomes touch_pages(std::byte* start, const burst& accesses) {
     outcomes seen{};
     for (std::size_t step = 0; step < accesses.range.count; ++step) {
         const std::size_t index = accesses.index_at(step);
@@ -33,7 +33,7 @@ outcomes touch_pages(std::byte* start, const sweep& accesses) {
     return seen;
 }
 
-outcomes copy_pages(std::int64_t apid, std::size_t offset, const sweep& accesses) {
+outcomes copy_pages(std::int64_t apid, std::size_t offset, const burst& accesses) {
     const std::size_t stride = page_size() / sizeof(word);
     std::vector<word> buffer((accesses.range.count - 1) * stride + 1);
     for (std::size_t index = 0; index < accesses.range.count; ++index)

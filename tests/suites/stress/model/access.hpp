@@ -10,9 +10,9 @@
 
 namespace stress::model {
 
-constexpr std::size_t max_sweep = 24;
+constexpr std::size_t max_burst = 24;
 
-struct sweep {
+struct burst {
     page_range range;
     rights wanted = rights::read;
     word first_stamp = 0; // a write stores this, plus the page's place in the range
@@ -29,12 +29,12 @@ struct outcome {
     int failure = 0;
 };
 
-using outcomes = std::array<outcome, max_sweep>;
+using outcomes = std::array<outcome, max_burst>;
 
 // `start` is where the range's first page is mapped.
-outcomes touch_pages(std::byte* start, const sweep& accesses);
+outcomes touch_pages(std::byte* start, const burst& accesses);
 
 // The same with one checked copy; `offset` is that of the range's first page in the segment.
-outcomes copy_pages(std::int64_t apid, std::size_t offset, const sweep& accesses);
+outcomes copy_pages(std::int64_t apid, std::size_t offset, const burst& accesses);
 
 } // namespace stress::model

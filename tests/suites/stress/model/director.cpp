@@ -27,7 +27,7 @@ std::string describe(const prospect& expected, word contents) {
     return "word " + std::to_string(contents) + (expected.failure != 0 ? " or " + failure : "");
 }
 
-std::string verb(const sweep& accesses) {
+std::string verb(const burst& accesses) {
     return accesses.wanted == rights::write ? "write" : "read";
 }
 
@@ -116,28 +116,35 @@ page_range director::choose_pages(page_range within) {
     std::size_t first = spot + dice_.below(hot_pages);
     if (first < within.first || first >= within.end() || dice_.one_in(20))
         first = within.first + dice_.below(within.count);
-    return {first, std::min(dice_.between(1, dice_.one_in(4) ? max_sweep : 8), within.end() - first)};
+    return {first, std::min(dice_.between(1, dice_.one_in(4) ? max_burst : 8), within.end() - first)};
 }
 
 page_range director::choose_mapped_pages(std::size_t actor) {
     return spaces_.at(actor)->within_one_mapping(choose_pages({0, arena_pages_}));
 }
 
-sweep director::choose_sweep(page_range within) {
-    next_stamp_ += max_sweep;
+burst director::choose_burst(page_range within) {
+    next_stamp_ += max_burst;
     return {choose_pages(within), dice_.one_in(3) ? rights::write : rights::read, next_stamp_,
             dice_.one_in(4)};
 }
 
-void director::compare(const sweep& accesses, std::size_t index, const prospect& expected,
+void director::compare(const burst& accesses, std::size_t index, const prospect& expected,
                        const outcome& seen) {
     word contents = expected.contents ? *expected.contents : 0;
     if (accesses.wanted == rights::write)
         contents = accesses.first_stamp + index;
     if (seen.failure != 0 && seen.failure == expected.failure)
         return;
+    if (accesses.wanted == rights::read && expected.kept && seen.contents > contents &&
+        expected.kept->origin && written_to_[seen.contents] == expected.kept->origin)
+        contents = seen.contents;
     if (seen.failure == 0 && expected.contents && seen.contents == contents) {
         *expected.contents = contents;
+        if (accesses.wanted == rights::write)
+            written_to_[contents] = expected.contents;
+        if (expected.kept)
+            expected.kept->origin = nullptr;
         return;
     }
     throw std::runtime_error{"step " + std::to_string(steps_) + ", page " +
@@ -149,7 +156,7 @@ void director::compare(const sweep& accesses, std::size_t index, const prospect&
 
 void director::touch_own() {
     const std::size_t actor = dice_.below(troupe::size);
-    sweep accesses = choose_sweep({0, arena_pages_});
+    burst accesses = choose_burst({0, arena_pages_});
     if (dice_.one_in(2))
         accesses.wanted = rights::write;
     note("own " + verb(accesses), actor, accesses.range);
@@ -166,15 +173,17 @@ void director::touch_attached() {
     if (attachments_.empty())
         return;
     attachment& view = dice_.pick(attachments_);
-    touch_through(view, choose_sweep(view.window));
+    touch_through(view, choose_burst(view.window));
 }
 
-void director::touch_through(attachment& view, const sweep& accesses) {
+void director::touch_through(attachment& view, const burst& accesses) {
     const segment& source = *view.through.source;
-    // Once a hole is punched under a page that its owner left, either may show.
-    for (auto page = accesses.range.first; page < accesses.range.end(); ++page)
-        if (const remnant& left = view.left_at(page); left.shared && !file_.has(left.contents))
+    for (auto page = accesses.range.first; page < accesses.range.end(); ++page) {
+        const remnant& left = source.memory->left_at(page);
+        // A hole that is punched before the snapshot is made may show in it.
+        if (left.may_be_older || (left.shared && left.kept->origin && !file_.has(left.kept->origin)))
             return;
+    }
     note("process " + std::to_string(view.through.holder) + ", attachment " + std::to_string(view.number) +
              ": " + verb(accesses),
          source.owner, accesses.range);
@@ -194,7 +203,7 @@ void director::copy() {
     if (permits_.empty())
         return;
     const permit& through = dice_.pick(permits_);
-    const sweep accesses = choose_sweep(through.source->range);
+    const burst accesses = choose_burst(through.source->range);
     note("process " + std::to_string(through.holder) + ": checked " + verb(accesses), through.source->owner,
          accesses.range);
     const std::size_t offset = through.source->offset_of(accesses.range.first);

@@ -43,11 +43,11 @@ private:
     void note(const std::string& what, std::size_t actor, page_range range);
     page_range choose_pages(page_range within);
     page_range choose_mapped_pages(std::size_t actor);
-    sweep choose_sweep(page_range within);
-    void compare(const sweep& accesses, std::size_t index, const prospect& expected, const outcome& seen);
+    burst choose_burst(page_range within);
+    void compare(const burst& accesses, std::size_t index, const prospect& expected, const outcome& seen);
     void touch_own();
     void touch_attached();
-    void touch_through(attachment& view, const sweep& accesses);
+    void touch_through(attachment& view, const burst& accesses);
     void copy();
 
     // memory_operations.cpp
@@ -87,6 +87,7 @@ private:
     std::vector<permit> permits_;
     std::vector<attachment> attachments_;
     word next_stamp_ = 1;
+    std::map<word, frame> written_to_; // by stamp
 
     std::size_t steps_ = 0;
     std::deque<std::string> journal_;

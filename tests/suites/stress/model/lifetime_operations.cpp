@@ -37,22 +37,28 @@ void director::end(std::size_t actor) {
     const auto is_own = [&](const segment& source) {
         return source.memory == spaces_.at(actor) && source.state == fate::live;
     };
-    std::vector<std::pair<attachment*, sweep>> polls;
+    std::vector<std::pair<attachment*, burst>> polls;
     for (auto& view : attachments_) {
         if (is_own(*view.through.source))
-            touch_through(view, polls.emplace_back(&view, choose_sweep(view.window)).second);
+            touch_through(view, polls.emplace_back(&view, choose_burst(view.window)).second);
     }
     if (!polls.empty() && dice_.one_in(4))
         unmap_pages(actor, polls.front().second.range);
+    // Nobody has touched this mapping, and so nobody may keep it.
+    if (!polls.empty() && dice_.one_in(4))
+        map_pages(actor, polls.back().second.range, backing::shared_file);
 
     note("end of process", std::to_string(actor));
     dice_.one_in(2) ? troupe_.kill(actor) : troupe_.exit(actor);
     for (const auto& source : segments_) {
         if (is_own(*source))
-            source->lose_owner();
+            source->state = fate::owner_gone;
     }
-    for (auto& [view, accesses] : polls)
+    spaces_.at(actor)->exit();
+    for (auto& [view, accesses] : polls) {
         touch_through(*view, {accesses.range});
+        touch_through(*view, choose_burst(view->window));
+    }
 }
 
 void director::exit() {
@@ -146,6 +152,7 @@ void director::attach() {
         return;
     }
     auto* const address = troupe_.run(through.holder, [=] { return xpmem::test::attach(id, offset, size); });
+    source.memory->visit(through.peer());
     attachments_.push_back({steps_, address, through, window, {}});
 }
 

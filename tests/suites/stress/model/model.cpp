@@ -37,12 +37,16 @@ bool shared_file::has(const frame& page) const {
     return std::find(frames_.begin(), frames_.end(), page) != frames_.end();
 }
 
-prospect remnant::reach(rights wanted, bool touched) const {
-    return {allowed >= wanted ? contents : nullptr, touched && promised >= wanted ? 0 : SIGBUS};
+// The right to a page comes from having touched that very mapping, through that very segment.
+prospect remnant::reach(rights wanted, const peer_key& peer, epoch touched) const {
+    if (!kept || allowed < wanted || !visits->contains(peer) || visits->at(peer) < mapped)
+        return {nullptr, SIGBUS};
+    return {kept->contents, touched == mapped && promised >= wanted ? 0 : SIGBUS, kept};
 }
 
 address_space address_space::forked() const {
     address_space child = *this;
+    child.visits_.clear();
     for (auto& page : child.pages_) {
         page.unmapped = {};
         page.resident = page.imported = false;
@@ -57,28 +61,55 @@ void address_space::map(page_range range, backing kind) {
     ++mappings_;
     for (auto page = range.first; page < range.end(); ++page) {
         const frame own = kind == backing::anonymous ? new_frame() : nullptr;
-        pages_.at(page) = {kind, rights::write, mappings_, page, own, {}};
+        pages_.at(page) = {kind, rights::write, mappings_, mappings_, page, own, {}};
+    }
+}
+
+// Turns the mapped pages of the range into holes with remnants.
+void address_space::leave(page_range range, bool exiting) {
+    const auto visits = std::make_shared<const std::map<peer_key, epoch>>(visits_);
+    for (auto page = range.first; page < range.end(); ++page) {
+        auto& state = pages_.at(page);
+        if (state.kind == backing::hole) {
+            // A munmap of the hole ends its page if the range looks like a newer mapping's.
+            if (!exiting)
+                state.unmapped.promised = rights::none;
+            continue;
+        }
+        const frame& contents = contents_of(state);
+        remnant left{std::make_shared<snapshot>(new_frame(*contents), state.own ? nullptr : contents),
+                     state.allowed,
+                     state.resident ? state.allowed : rights::none,
+                     state.kind == backing::shared_file,
+                     !exiting && !state.imported && state.mapped > 1 && !visits_.empty(),
+                     state.mapped,
+                     visits};
+        if (state.kind == backing::anonymous && *contents == 0) // perhaps the zero page
+            left.promised = std::min(left.promised, rights::read);
+        // Private pages may have expired by the time that anybody looks.
+        if (!exiting && (!left.shared || !state.imported))
+            left.promised = rights::none;
+        state = {};
+        state.unmapped = left;
     }
 }
 
 void address_space::unmap(page_range range) {
-    for (auto page = range.first; page < range.end(); ++page) {
-        remnant last = left_at_exit(page);
-        // Private pages may have expired by the time that anybody looks. A hole that is unmapped again
-        // loses its page only if the range has a mapping too, or else the kernel announces nothing.
-        if (!last.shared || !pages_.at(page).imported)
-            last.promised = rights::none;
-        pages_.at(page) = {};
-        pages_.at(page).unmapped = last;
-    }
+    leave(range, false);
+}
+
+void address_space::exit() {
+    leave({0, pages_.size()}, true);
 }
 
 void address_space::move(page_range range, std::size_t destination) {
     ++mappings_;
     for (std::size_t index = 0; index < range.count; ++index) {
         auto& moved = pages_.at(destination + index);
-        moved = std::exchange(pages_.at(range.first + index), {});
-        moved.mapping = mappings_;
+        auto& left = pages_.at(range.first + index);
+        moved = std::exchange(left, {});
+        left.unmapped.may_be_older = !moved.imported && moved.mapped > 1 && !visits_.empty();
+        moved.mapping = moved.mapped = mappings_;
         moved.imported = false;
     }
 }
@@ -142,28 +173,18 @@ frame address_space::reach(std::size_t page, rights wanted) {
     return contents_of(state);
 }
 
-prospect address_space::import(std::size_t page, rights wanted, bool touched) {
+prospect address_space::import(std::size_t page, rights wanted, const peer_key& peer, epoch& touched) {
     auto& state = pages_.at(page);
     if (state.kind == backing::hole)
-        return state.unmapped.shared ? state.unmapped.reach(wanted, touched) : prospect{nullptr, SIGBUS};
+        return state.unmapped.shared ? state.unmapped.reach(wanted, peer, touched)
+                                     : prospect{nullptr, SIGBUS};
     frame contents = reach(page, wanted);
-    state.imported |= contents != nullptr;
+    if (contents) {
+        visit(peer);
+        state.imported = true;
+        touched = state.mapped;
+    }
     return contents_or(std::move(contents), SIGBUS);
-}
-
-remnant address_space::left_at_exit(std::size_t page) {
-    auto& state = pages_.at(page);
-    if (state.kind == backing::hole) {
-        return state.unmapped;
-    }
-    // A write must not reach the file.
-    if (state.kind == backing::private_file && !state.own) {
-        state.own = new_frame(*contents_of(state));
-    }
-    const bool maybe_unwritten = state.kind == backing::anonymous && *state.own == 0;
-    const rights promised = maybe_unwritten ? std::min(state.allowed, rights::read) : state.allowed;
-    return {contents_of(state), state.allowed, state.resident ? promised : rights::none,
-            state.kind == backing::shared_file};
 }
 
 const frame& address_space::contents_of(const page_state& page) const {
@@ -172,13 +193,6 @@ const frame& address_space::contents_of(const page_state& page) const {
 
 std::size_t segment::offset_of(std::size_t page) const {
     return start + xpmem::test::pages(page - range.first);
-}
-
-void segment::lose_owner() {
-    state = fate::owner_gone;
-    for (auto page = range.first; page < range.end(); ++page) {
-        remnants.push_back(memory->left_at_exit(page));
-    }
 }
 
 prospect permit::copy(std::size_t page, rights wanted) const {
@@ -200,19 +214,9 @@ prospect attachment::touch(std::size_t page, rights wanted) {
         return {nullptr, SIGBUS};
     }
     if (source.state == fate::owner_gone) {
-        return left_at(page).reach(wanted, touched.contains(page));
+        return source.memory->left_at(page).reach(wanted, through.peer(), touched[page]);
     }
-    prospect expected = source.memory->import(page, wanted, touched.contains(page));
-    if (expected.failure == 0) {
-        touched.insert(page);
-    }
-    return expected;
-}
-
-const remnant& attachment::left_at(std::size_t page) const {
-    const segment& source = *through.source;
-    return source.state == fate::owner_gone ? source.remnants.at(page - source.range.first)
-                                            : source.memory->left_in_hole(page);
+    return source.memory->import(page, wanted, through.peer(), touched[page]);
 }
 
 } // namespace stress::model

@@ -4,8 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
-#include <set>
+#include <utility>
 #include <vector>
 
 namespace stress::model {
@@ -25,10 +26,23 @@ enum class backing { hole, anonymous, shared_file, private_file };
 enum class rights { none, read, write };
 enum class fate { live, removed, owner_gone };
 
+// One importer of one segment: the segment's id, and the process.
+using peer_key = std::pair<std::int64_t, std::size_t>;
+
+// Counts the changes of an address space's mappings.
+using epoch = unsigned;
+
+// A kept page. It is a copy of `origin` from some moment between its taking and its first use.
+struct snapshot {
+    frame contents;
+    frame origin; // null from that use on
+};
+
 // Where an access may end. With both members set, the semantics allow either.
 struct prospect {
     frame contents;  // null: it must not succeed
     int failure = 0; // a signal, or an errno for a checked copy; 0: it must not fail
+    std::shared_ptr<snapshot> kept = nullptr;
 };
 
 // The one file that all processes map.
@@ -45,12 +59,16 @@ private:
 
 // What an owner may have left of a page.
 struct remnant {
-    frame contents;
+    std::shared_ptr<snapshot> kept;
     rights allowed = rights::none;
     rights promised = rights::none; // to those who had touched it
     bool shared = false;
+    bool may_be_older = false; // nothing shows the module that this mapping replaced a lingering page
+    epoch mapped = 0;
+    std::shared_ptr<const std::map<peer_key, epoch>> visits; // each peer's latest, before the page went
 
-    [[nodiscard]] prospect reach(rights wanted, bool touched) const;
+    // `touched` is when the mapping began in which this attachment last had the page, or 0.
+    [[nodiscard]] prospect reach(rights wanted, const peer_key& peer, epoch touched) const;
 };
 
 class address_space {
@@ -68,6 +86,10 @@ public:
     void discard(page_range range);
     void page_out(page_range range);
     void lose_file_pages(page_range in_file);
+    void exit();
+
+    // The peer faults or attaches, which may give it neighbouring pages too.
+    void visit(const peer_key& peer) { visits_[peer] = mappings_; }
 
     // The longest start of `range` that is certainly one mapping; empty at a hole.
     [[nodiscard]] page_range within_one_mapping(page_range range) const;
@@ -75,15 +97,15 @@ public:
 
     // Null if the access is forbidden. A write makes the page private where the kernel would.
     frame reach(std::size_t page, rights wanted);
-    prospect import(std::size_t page, rights wanted, bool touched);
-    [[nodiscard]] const remnant& left_in_hole(std::size_t page) const { return pages_.at(page).unmapped; }
-    remnant left_at_exit(std::size_t page);
+    prospect import(std::size_t page, rights wanted, const peer_key& peer, epoch& touched);
+    [[nodiscard]] const remnant& left_at(std::size_t page) const { return pages_.at(page).unmapped; }
 
 private:
     struct page_state {
         backing kind = backing::hole;
         rights allowed = rights::none;
-        unsigned mapping = 0;
+        epoch mapping = 0; // changes when the mapping is split, too
+        epoch mapped = 0;
         std::size_t file_page = 0;
         frame own;             // null while the page shows the file
         remnant unmapped;      // of a hole: what munmap took away
@@ -92,10 +114,12 @@ private:
     };
 
     [[nodiscard]] const frame& contents_of(const page_state& page) const;
+    void leave(page_range range, bool exiting);
 
     const shared_file* file_;
     std::vector<page_state> pages_;
-    unsigned mappings_ = 0;
+    epoch mappings_ = 0;
+    std::map<peer_key, epoch> visits_;
 };
 
 struct segment {
@@ -105,10 +129,8 @@ struct segment {
     page_range range;
     std::size_t start = 0; // the offset of the range in the segment
     fate state = fate::live;
-    std::vector<remnant> remnants;
 
     [[nodiscard]] std::size_t offset_of(std::size_t page) const;
-    void lose_owner();
 };
 
 struct permit {
@@ -117,6 +139,7 @@ struct permit {
     std::shared_ptr<segment> source;
     rights allowed = rights::none;
 
+    [[nodiscard]] peer_key peer() const { return {source->id, holder}; }
     [[nodiscard]] prospect copy(std::size_t page, rights wanted) const;
 };
 
@@ -125,10 +148,9 @@ struct attachment {
     std::byte* address = nullptr;
     permit through;
     page_range window;
-    std::set<std::size_t> touched;
+    std::map<std::size_t, epoch> touched;
 
     prospect touch(std::size_t page, rights wanted);
-    [[nodiscard]] const remnant& left_at(std::size_t page) const;
 };
 
 } // namespace stress::model
