@@ -19,7 +19,7 @@ struct scenario {
     const char* description;
 };
 
-constexpr std::array<scenario, 10> scenarios{{
+constexpr std::array<scenario, 11> scenarios{{
     {"bookkeeping", measure_bookkeeping, "kernel memory, and pages created in the exporter"},
     {"cycle", measure_cycles, "attach, touch and detach, against mapping shared memory"},
     {"copy", measure_copies, "one copy, against CMA, shared memory and memcpy"},
