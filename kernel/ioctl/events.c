@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The events command. */
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
 
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
@@ -50,22 +51,25 @@ static noinline int write_event(const struct xpmem_ioc_events *request, u32 inde
 long xpmem_ioctl_events(struct xpmem_call *call)
 {
 	struct xpmem_ioc_events *request = &call->events;
+	struct xpmem_event *event = kmalloc(sizeof(*event), GFP_KERNEL_ACCOUNT);
 	u64 sequence = request->after;
-	struct xpmem_event event;
 	long surplus = 0;
 	u32 written = 0;
 	int error = 0;
 
+	if (!event)
+		return -ENOMEM;
 	/* A caller without the flag may have room for no more than the latest, and ask once. */
 	if (!(request->flags & XPMEM_IOC_EVENTS_ALL)) {
 		surplus = -XPMEM_IOC_EVENTS_FOR_USER;
-		while (next_shown(request, &sequence, &event))
+		while (next_shown(request, &sequence, event))
 			surplus++;
 		sequence = request->after;
 	}
-	while (!error && written < request->count && next_shown(request, &sequence, &event))
+	while (!error && written < request->count && next_shown(request, &sequence, event))
 		if (surplus-- <= 0)
-			error = write_event(request, written++, &event);
+			error = write_event(request, written++, event);
+	kfree(event);
 	request->count = written;
 	return error ?: xpmem_respond(call);
 }

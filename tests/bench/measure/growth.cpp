@@ -57,7 +57,7 @@ double munmap_beside(std::size_t idle_peers) {
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0) != MAP_FAILED,
                    "mmap");
     });
-    owner.space().attach_mapped(source.first(page_size()));
+    owner.space().attach(source.first(page_size())); // so small that the attach maps it
     return cost_of_unmapping(owner.process(), source);
 }
 
