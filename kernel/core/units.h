@@ -38,6 +38,11 @@ static inline void xpmem_select(unsigned long *bits, unsigned long source, unsig
 	bitmap_set(bits, first, end - first);
 }
 
+/* Visits each row [first, end) of set bits, which is far cheaper than a search for each bit. */
+#define xpmem_for_each_row(first, end, bits)						\
+	for (end = 0; (first = find_next_bit(bits, XPMEM_CHUNK_PAGES, end)) < XPMEM_CHUNK_PAGES && \
+		      (end = find_next_zero_bit(bits, XPMEM_CHUNK_PAGES, first));)
+
 static inline long xpmem_count_bits(const unsigned long *bits)
 {
 	return bitmap_weight(bits, XPMEM_CHUNK_PAGES);

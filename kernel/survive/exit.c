@@ -63,6 +63,7 @@ static void drop_mapped_over(struct xpmem_kept *kept)
 	DECLARE_PAGE_BITS(replaced) = {};
 	unsigned int bit;
 
+	kept->peers = 0;
 	for_each_set_bit(bit, kept->held, XPMEM_CHUNK_PAGES) {
 		xpmem_kept_page(kept, bit)->peers = 0;
 		if (!test_bit(bit, kept->servable) &&

@@ -80,11 +80,30 @@ static void unlink(struct xpmem_kept *kept)
 
 static void put_pages(struct xpmem_kept *kept, const unsigned long *bits)
 {
+	struct page *batch[31];	/* as many as release_pages() frees at once */
+	unsigned int first, end, count = 0;
+
+	xpmem_for_each_row(first, end, bits) {
+		for (; first < end; first++) {
+			batch[count] = xpmem_kept_page(kept, first)->page;
+			if (batch[count] && ++count == ARRAY_SIZE(batch)) {
+				release_pages(batch, count);
+				count = 0;
+			}
+		}
+	}
+	release_pages(batch, count);
+}
+
+static void count_peers(struct xpmem_kept *kept, const unsigned long *bits, int change)
+{
 	unsigned int bit;
 
-	for_each_set_bit(bit, bits, XPMEM_CHUNK_PAGES)
-		if (xpmem_kept_page(kept, bit)->page)
-			put_page(xpmem_kept_page(kept, bit)->page);
+	if (bitmap_equal(bits, kept->held, XPMEM_CHUNK_PAGES))
+		kept->peers += change;
+	else
+		for_each_set_bit(bit, bits, XPMEM_CHUNK_PAGES)
+			xpmem_kept_page(kept, bit)->peers += change;
 }
 
 /* Needs no lock. */
@@ -114,17 +133,16 @@ struct xpmem_kept *xpmem_kept_find(struct xpmem_space *space, unsigned long sour
 /* Lets the peer keep those of @bits that the table holds, and returns how many they are. */
 unsigned int xpmem_grant(struct xpmem_touched *touched, const unsigned long *bits)
 {
-	unsigned int bit, pages = 0;
 	struct xpmem_kept *kept, *next;
 	DECLARE_PAGE_BITS(granted);
+	unsigned int pages = 0;
 
 	xpmem_for_each_kept(kept, next, touched->peer->owner, touched->node.start,
 			    touched->node.last) {
 		if (!bitmap_and(granted, bits, kept->held, XPMEM_CHUNK_PAGES))
 			continue;
-		WARN_ON_ONCE(bitmap_intersects(granted, touched->kept, XPMEM_CHUNK_PAGES));
-		for_each_set_bit(bit, granted, XPMEM_CHUNK_PAGES)
-			xpmem_kept_page(kept, bit)->peers++;
+		VM_WARN_ON_ONCE(bitmap_intersects(granted, touched->kept, XPMEM_CHUNK_PAGES));
+		count_peers(kept, granted, 1);
 		bitmap_or(touched->kept, touched->kept, granted, XPMEM_CHUNK_PAGES);
 		pages += xpmem_count_bits(granted);
 	}
@@ -187,7 +205,7 @@ void xpmem_kept_drop_unwanted(struct xpmem_kept *kept)
 	unsigned int bit;
 
 	for_each_set_bit(bit, kept->held, XPMEM_CHUNK_PAGES)
-		if (!xpmem_kept_page(kept, bit)->peers)
+		if (!(kept->peers + xpmem_kept_page(kept, bit)->peers))
 			__set_bit(bit, unwanted);
 	let_go(kept, unwanted);
 }
@@ -226,7 +244,6 @@ void xpmem_release_uncovered(struct xpmem_touched *touched)
 	struct xpmem_kept *kept, *next;
 	DECLARE_PAGE_BITS(bits);
 	DECLARE_PAGE_BITS(lost);
-	unsigned int bit;
 
 	xpmem_find_covered(touched, bits);
 	bitmap_complement(bits, bits, XPMEM_CHUNK_PAGES);
@@ -235,8 +252,7 @@ void xpmem_release_uncovered(struct xpmem_touched *touched)
 	xpmem_for_each_kept(kept, next, owner, touched->node.start, touched->node.last) {
 		if (!bitmap_and(bits, lost, kept->held, XPMEM_CHUNK_PAGES))
 			continue;
-		for_each_set_bit(bit, bits, XPMEM_CHUNK_PAGES)
-			xpmem_kept_page(kept, bit)->peers--;
+		count_peers(kept, bits, -1);
 		/* An exit may yet grant the page to another peer. It clears up when it is done. */
 		if (!xpmem_is_exiting(owner))
 			xpmem_kept_drop_unwanted(kept);

@@ -16,7 +16,7 @@ enum xpmem_page_state {
 
 struct xpmem_kept_page {
 	struct page *page;
-	unsigned int peers;		/* that have its bit in xpmem_touched.kept */
+	int peers;			/* with the entry's: how many have its bit as kept */
 	enum xpmem_page_state state;
 };
 
@@ -28,6 +28,7 @@ struct xpmem_kept {
 	struct xpmem_note origin;	/* the part of the mapping that went away */
 	unsigned long taken;		/* jiffies */
 	struct xpmem_kept_page *pages;	/* one for each page within the bounds */
+	int peers;			/* counts for all of its pages at once */
 	DECLARE_PAGE_BITS(held);
 	DECLARE_PAGE_BITS(servable);	/* nothing can be mapped there unannounced */
 	bool served;			/* importers may have records of its pages */

@@ -59,14 +59,14 @@ bool xpmem_run_advance(struct xpmem_run *run, xpmem_describe_t *describe)
 #define for_each_source(source, kept) \
 	for (source = (kept)->node.start; source < (kept)->node.last; source += PAGE_SIZE)
 
-static void hold(struct xpmem_kept *kept, unsigned long source, struct page *page,
-		 enum xpmem_page_state state)
+static __always_inline void hold(struct xpmem_kept *kept, unsigned long source,
+				 struct page *page, enum xpmem_page_state state)
 {
 	*xpmem_kept_page(kept, xpmem_page_bit(source)) = (struct xpmem_kept_page){ page, 0, state };
 	__set_bit(xpmem_page_bit(source), kept->held);
 }
 
-static void borrow(struct xpmem_kept *kept, unsigned long source, struct page *page)
+static __always_inline void borrow(struct xpmem_kept *kept, unsigned long source, struct page *page)
 {
 	if (is_zone_device_page(page))
 		return;
@@ -130,6 +130,7 @@ static void take_private(struct xpmem_kept *kept)
 	pmd_t *pmd = xpmem_walk(mm, kept->node.start).pmd;
 	spinlock_t *outer, *inner; /* of the PMD, and of its table */
 	unsigned long source;
+	pte_t *pte;
 
 	if (!pmd)
 		return;
@@ -138,8 +139,9 @@ static void take_private(struct xpmem_kept *kept)
 		inner = pte_lockptr(mm, pmd);
 		if (inner != outer)
 			spin_lock_nested(inner, SINGLE_DEPTH_NESTING);
+		pte = pte_offset_kernel(pmd, kept->node.start);
 		for_each_source(source, kept)
-			take_entry(kept, source, ptep_get(pte_offset_kernel(pmd, source)));
+			take_entry(kept, source, ptep_get(pte++));
 		if (inner != outer)
 			spin_unlock(inner);
 	} else if (!pmd_none(*pmd)) {
@@ -200,7 +202,9 @@ static void take_hugetlb(struct xpmem_kept *kept)
 
 static void take_pages(struct xpmem_run *run, unsigned int first, unsigned int end)
 {
-	struct xpmem_kept *kept = xpmem_kept_create(run, first, end);
+	/* One failure of an allocation that cannot wait should not cost a mailbox. */
+	struct xpmem_kept *kept = xpmem_kept_create(run, first, end) ?:
+				  xpmem_kept_create(run, first, end);
 
 	if (!kept) {
 		run->touched->loss = XPMEM_IOC_REASON_NO_MEMORY;
@@ -222,7 +226,7 @@ static void take_pages(struct xpmem_run *run, unsigned int first, unsigned int e
 unsigned int xpmem_take(struct xpmem_run *run, unsigned int pages)
 {
 	struct xpmem_touched *touched = run->touched;
-	unsigned int first, end = 0;
+	unsigned int first, end;
 	struct xpmem_kept *kept, *next;
 	DECLARE_PAGE_BITS(bits) = {};
 	DECLARE_PAGE_BITS(missing) = {};
@@ -233,9 +237,8 @@ unsigned int xpmem_take(struct xpmem_run *run, unsigned int pages)
 	xpmem_for_each_kept(kept, next, touched->peer->owner, touched->node.start,
 			    touched->node.last)
 		bitmap_andnot(missing, missing, kept->held, XPMEM_CHUNK_PAGES);
-	while ((first = find_next_bit(missing, XPMEM_CHUNK_PAGES, end)) < XPMEM_CHUNK_PAGES) {
-		end = find_next_zero_bit(missing, min(first + MAX_ENTRY_PAGES, XPMEM_CHUNK_PAGES),
-					 first);
+	xpmem_for_each_row(first, end, missing) {
+		end = min_t(unsigned int, end, first + MAX_ENTRY_PAGES);
 		take_pages(run, first, end);
 	}
 	return xpmem_grant(touched, bits);
