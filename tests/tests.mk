@@ -135,7 +135,6 @@ check-openmpi4: openmpi4
 	tests/rig/vm/run --kernel $(KERNEL) tests/system/clients/openmpi4/check-buffers
 	tests/rig/vm/run --kernel $(KERNEL) tests/system/clients/openmpi4/check-finalize 2 4 16
 	tests/rig/vm/run --kernel $(KERNEL) tests/system/clients/openmpi4/check-tickets
-	tests/rig/vm/run --kernel $(KERNEL) tests/system/clients/preload/check openmpi refused ucx
 
 teardown_jobs = tests/rig/vm/run --kernel $(KERNEL) --memory 4G --timeout $$((900 * $(TEARDOWN_ROUNDS))) \
 	'$(XPMEM_BUILD)/tests/system/clients/mpi-teardown' $(TEARDOWN_ROUNDS) \
@@ -170,13 +169,19 @@ step-monitoring: step-build step-modules-6.12
 
 STACKS ?= openmpi5 mvapich ucx libfabric hpcc
 
-.PHONY: check-clients check-stacks
+.PHONY: check-clients check-stacks check-preload
 
-check-clients: check-openmpi4 check-stacks check-openmpi4-teardown ## Run Open MPI, MVAPICH, UCX, libfabric and HPC Challenge
+check-clients: check-openmpi4 check-stacks check-preload check-openmpi4-teardown ## Run every MPI stack, with XPMEM and under the preload
 
 check-stacks: openmpi4
 	tests/system/clients/stacks/prepare $(STACKS)
 	tests/rig/vm/run --kernel $(KERNEL) --timeout 2400 tests/system/clients/stacks/check $(STACKS)
+
+PRELOAD_STACKS ?= debian-openmpi5 debian-mpich debian-libfabric mpich43 mpich5 impi
+
+check-preload: openmpi4
+	tests/system/clients/stacks/prepare $(PRELOAD_STACKS)
+	tests/rig/vm/run --kernel $(KERNEL) --timeout 1200 tests/system/clients/preload/check openmpi refused ucx $(PRELOAD_STACKS)
 
 MATRIX ?= builds 5.10 6.1 6.12 7.x arm64 arm64-64k
 matrix_packages = patchelf debian-archive-keyring \

@@ -18,10 +18,9 @@ struct peer_entry {
 
 inline constexpr long being_written = -1;
 inline constexpr std::size_t entries_searched = 8;
-inline constexpr long spare_permits = 16;
 
 inline constinit std::array<peer_entry, 4096> peers{};
-inline constinit std::atomic<long> permits_until_pruning{spare_permits};
+inline constinit std::atomic<std::size_t> next_to_prune{0};
 
 inline peer_entry& entry_near(pid_t pid, std::size_t step) {
     return peers[(static_cast<std::size_t>(pid) + step % entries_searched) % peers.size()];
@@ -35,28 +34,30 @@ inline void forget(peer_entry& entry, long permit) {
 
 inline bool keep_if_live(peer_entry& entry, long permit) {
     xpmem_ioc_state request{sizeof(request), 0, permit, 0, 0};
-    if (permit > 0 && ask_module(XPMEM_IOC_STATE, &request) == 0 && request.state == XPMEM_IOC_LIVE) {
+    if (ask_module(XPMEM_IOC_STATE, &request) == 0 && request.state == XPMEM_IOC_LIVE) {
         return true;
     }
     forget(entry, permit);
     return false;
 }
 
-// A permit for a dead peer holds a few pages of kernel memory. Looking for those whenever the permits
-// have doubled keeps the cost of a new peer constant.
+// A permit for a dead peer holds a few pages of kernel memory. Each new peer pays for a short stretch of
+// the search for those, which passes living peers faster than they can come.
 inline void prune() {
-    long living = 0;
-    for (peer_entry& entry : peers) {
-        living += keep_if_live(entry, entry.permit) ? 1 : 0;
+    constexpr std::size_t longest_stretch = 256;
+    const std::size_t start = next_to_prune;
+    std::size_t index = start;
+    for (int living = 0; index != start + longest_stretch && living < 2; ++index) {
+        peer_entry& entry = peers[index % peers.size()];
+        if (const long permit = entry.permit; permit > 0 && keep_if_live(entry, permit)) {
+            ++living;
+        }
     }
-    permits_until_pruning = living + spare_permits;
+    next_to_prune = index;
 }
 
 // Takes a free entry, or after one round another peer's.
 inline void remember(pid_t pid, long permit) {
-    if (--permits_until_pruning < 0) {
-        prune();
-    }
     for (std::size_t step = 0;; ++step) {
         peer_entry& entry = entry_near(pid, step);
         if (step >= entries_searched) {
@@ -103,6 +104,7 @@ inline long permit_for(pid_t pid, bool checked) {
     if (const long error = request.segid < 0 ? request.segid : ask_module(XPMEM_IOC_GET, &request)) {
         return error;
     }
+    prune();
     remember(pid, request.apid);
     return request.apid;
 }

@@ -18,6 +18,8 @@ namespace xpmem::preload {
 
 using vector = std::span<const iovec>;
 
+inline constexpr std::size_t blocks_at_once = 16;
+
 // The arguments of process_vm_readv or process_vm_writev. Any pointer or count may be bad.
 struct request {
     bool to_peer;
@@ -60,12 +62,14 @@ inline bool is_ordinary(const request& asked) {
                is_readable(elements, &asked) &&
                std::ranges::all_of(elements, [=](iovec one) { return is_low(one.iov_base, one.iov_len); });
     };
-    // The kernel copies the vectors first, so a read may overwrite its own.
+    // The kernel copies the vectors first, so a read may overwrite its own, as UCX's probe does. Short
+    // ones we too have read before the first byte moves.
     const auto has_vector = [&](iovec one) {
         return overlaps(one, asked.local) || overlaps(one, asked.remote);
     };
     return asked.flags == 0 && asked.pid > 0 && is_valid(asked.local) && is_valid(asked.remote) &&
-           (asked.to_peer || std::ranges::none_of(asked.local, has_vector));
+           (asked.to_peer || asked.local.size() + asked.remote.size() <= blocks_at_once ||
+            std::ranges::none_of(asked.local, has_vector));
 }
 
 // A position in a vector.
@@ -95,7 +99,7 @@ inline long transfer(const request& asked, long permit) {
     cursor ours{asked.local};
     cursor theirs{asked.remote};
     const auto next_length = [&] { return std::min({ours.run(), theirs.run(), allowed}); };
-    std::array<xpmem_ioc_block, 16> blocks;
+    std::array<xpmem_ioc_block, blocks_at_once> blocks;
     long done = 0;
     for (std::size_t length = next_length(); length != 0;) {
         xpmem_ioc_copy_blocks copy{sizeof(copy), direction, permit, address_of(blocks.data()), 0, 0};

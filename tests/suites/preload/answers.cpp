@@ -187,6 +187,11 @@ TEST_CASE("a read that overwrites its own vectors gets the system call's count a
     CHECK(by_preload({false, owner.pid(), local.data(), local.size(), &remote, 1}) ==
           static_cast<long>(local.size() * sizeof(iovec)));
     CHECK(holds(local.data(), sizeof(iovec), 1, (local.size() - 1) * sizeof(iovec)));
+
+    // UCX 1.20 tests so whether it may use the calls.
+    refuse_cma();
+    iovec itself{&itself, sizeof itself.iov_base};
+    CHECK(by_preload({false, getpid(), &itself, 1, &itself, 1}) == sizeof itself.iov_base);
 }
 
 TEST_CASE("a page that its owner has unmapped is EFAULT at once, though it lingers") {

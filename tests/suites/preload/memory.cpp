@@ -34,13 +34,13 @@ TEST_CASE("no page of a dead peer is kept, and its permit goes as new peers come
     refuse_cma();
     REQUIRE(reads_pattern(lasting.pid(), memory, pages(2), 1));
     const counter_values before = counters();
-    constexpr unsigned passing = 60;
+    constexpr unsigned passing = 80;
     for (unsigned count = 0; count < passing; ++count) {
         const started_peer brief;
         REQUIRE(reads_pattern(brief.pid(), memory, pages(2), 1));
     }
     CHECK(counter(XPMEM_IOC_LEVEL_KEPT_PAGES, getpid()) == 0);
-    CHECK(counter(XPMEM_IOC_LEVEL_PERMITS, getpid()) <= 20);
+    CHECK(counter(XPMEM_IOC_LEVEL_PERMITS, getpid()) <= 25);
     CHECK(reads_pattern(lasting.pid(), memory, pages(2), 1));
     CHECK(counter(XPMEM_IOC_COUNT_GETS, getpid()) == 1 + passing);
     CHECK(counter(XPMEM_IOC_COUNT_ATTACHES) == before[XPMEM_IOC_COUNT_ATTACHES]);
