@@ -118,7 +118,8 @@ signals and the exit status. The job runs even if it cannot be measured.
 
 *--preload*
 	Run the job under *xpmem-preload*(7), which gives XPMEM to an MPI that was
-	built without it, and report how much that carried.
+	built without it, and report how much that carried and what went through the
+	kernel instead. Without the module, report what the job spent on such calls.
 
 ## events [_pid_...]
 

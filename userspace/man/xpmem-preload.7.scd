@@ -27,6 +27,10 @@ It also replaces *syscall*(2), through which libfabric and Intel MPI make these
 calls, so list it last in *LD_PRELOAD*. Where the kernel refuses *kcmp*(2) with
 *KCMP_VM* for two processes that XPMEM reaches, the library answers it.
 
+Intel MPI makes these calls only with *I_MPI_SHM_CMA=1* and, for instance,
+*I_MPI_SHM_CMA_THRESHOLD=16384*; MPICH 4.3 only with *MPIR_CVAR_NOLOCAL=1*. MPICH 5
+makes none at a _kernel.yama.ptrace_scope_ of 1 or more, and UCX none at 2.
+
 # SECURITY
 
 Every process that starts with the library, and every child that it forks,

@@ -72,9 +72,8 @@ TEST_CASE("kcmp of address spaces is answered where Docker's filter refuses it, 
     started_peer outsider;
     load_preload();
     started_peer owner;
-    CHECK(compare_by_preload(getpid(), owner.pid()) ==
-          (exists("/proc/sys/kernel/ns_last_pid") ? syscall(SYS_kcmp, getpid(), owner.pid(), KCMP_VM, 0, 0)
-                                                  : 3));
+    const long own_answer = syscall(SYS_kcmp, getpid(), owner.pid(), KCMP_VM, 0, 0);
+    CHECK(compare_by_preload(getpid(), owner.pid()) == (error_of(own_answer) == ENOSYS ? 3 : own_answer));
     confine_as_docker();
     errno = EDOM;
     CHECK(compare_by_preload(getpid(), owner.pid()) == 3);

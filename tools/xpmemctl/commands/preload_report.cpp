@@ -59,7 +59,7 @@ std::string describe_preload(const preload_usage& usage) {
             fmt::format("xpmemctl: the kernel's copies took {:.1f}% of the job's processor time\n", *percent);
     if (carried.bytes + left.bytes == carried.probe_bytes + left.probe_bytes)
         text += "xpmemctl: no message went by process_vm_readv or process_vm_writev on this node; "
-                "preload.md has the switch for each MPI\n";
+                "some MPIs need a switch: see xpmem-preload(7)\n";
     return text;
 }
 
