@@ -140,6 +140,13 @@ fi
 
 %postun -n libxpmem -p /sbin/ldconfig
 
+# What systemd's own macro does; that is missing where rpm is not the package manager.
+%preun -n xpmemctl
+if [ "$1" = 0 ] && command -v systemctl >/dev/null; then
+    systemctl --no-reload disable xpmem-sweep.timer || :
+    [ ! -d /run/systemd/system ] || systemctl stop xpmem-sweep.timer || :
+fi
+
 %files dkms
 %license LICENSE LICENSE.GPL-2.0
 /usr/src/xpmem-%{version}
@@ -150,6 +157,7 @@ fi
 %license LICENSE LICENSE.LGPL-2.1
 %{_libdir}/libxpmem-preload.so
 %{_libdir}/libxpmem.so.*
+%{_mandir}/man7/xpmem-preload.7*
 
 %files -n libxpmem-devel
 %{_includedir}/xpmem*
@@ -157,7 +165,8 @@ fi
 %{_libdir}/libxpmem.a
 %{_libdir}/libxpmem.so
 %{_libdir}/pkgconfig/*xpmem.pc
-%{_mandir}/man[37]/*
+%{_mandir}/man3/*
+%{_mandir}/man7/xpmem.7*
 
 %files -n xpmemctl
 %license LICENSE LICENSE.LGPL-2.1
@@ -175,6 +184,8 @@ fi
 %changelog
 * Tue Dec 29 2026 The XPMEM contributors - 1:2.10.0-1
 - New release; docs/admin.md has the upgrade notes.
+- Build the module anew for each kernel, and version the library's symbols.
+- Move xpmem-preload(7) to libxpmem, and disable the timer when xpmemctl is removed.
 
 * Fri Dec 25 2026 The XPMEM contributors - 1:2.9.0-1
 - Build on RHEL 8, report a module that does not build, and ship the licences.

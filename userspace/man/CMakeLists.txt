@@ -3,7 +3,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME xpmem-manual)
 
 find_program(SCDOC scdoc)
 if(NOT SCDOC)
-  message(STATUS "scdoc not found: the library's man pages will not be built")
+  install(CODE [[message(NOTICE "No man pages are installed, because scdoc was not found.")]])
   return()
 endif()
 

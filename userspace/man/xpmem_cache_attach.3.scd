@@ -10,6 +10,12 @@ cache
 ```
 #include <xpmem.h>
 
+struct xpmem_view {
+    void *address;
+    size_t size;
+    /* and private fields */
+};
+
 int xpmem_cache_attach(struct xpmem_cache *cache, xpmem_segid_t segid,
                        __u64 offset, size_t size, struct xpmem_view *view);
 int xpmem_cache_release(struct xpmem_view *view);

@@ -10,6 +10,17 @@ xpmem_cache_statistics - keep windows of segments attached
 ```
 #include <xpmem.h>
 
+struct xpmem_cache_counts {
+    __u64 hits;
+    __u64 misses;
+    __u64 merges;
+    __u64 evictions;
+    __u64 peers;
+    __u64 windows;
+    __u64 bytes;
+    /* later releases may add fields */
+};
+
 struct xpmem_cache *xpmem_cache_create(int flags, size_t max_windows,
                                        size_t max_bytes);
 void xpmem_cache_destroy(struct xpmem_cache *cache);

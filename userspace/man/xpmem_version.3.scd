@@ -27,6 +27,13 @@ and cannot fail.
 The version as 0xMMMMmppp: major, minor and patch. 2.8.0 is 0x00028000. On
 failure, -1 with _errno_ set as in *xpmem*(7).
 
+# NOTES
+
+The library's symbols carry the release that added them, such as *XPMEM_2.9*, so
+that rpm and the loader can tell which release a program needs. The classic
+calls carry none: a program that makes only those also runs with the library of
+another XPMEM.
+
 # SEE ALSO
 
 *xpmem*(7), *xpmem_features*(3)

@@ -17,36 +17,44 @@ constexpr const char* header_dir = SOURCE_DIR "/userspace/include";
 // The system's own compiler may have no C++20.
 constexpr const char* same_compiler = "-DCMAKE_CXX_COMPILER=" COMPILER;
 
-// A name leaves this list only with a new soname.
-std::set<std::string> documented_calls() {
+// Each call with its version. A name leaves this list, or changes its version, only with a new soname.
+std::set<std::string> versioned_calls() {
     return {"xpmem_attach",
-            "xpmem_cache_attach",
-            "xpmem_cache_create",
-            "xpmem_cache_destroy",
-            "xpmem_cache_drop",
-            "xpmem_cache_release",
-            "xpmem_cache_statistics",
-            "xpmem_copy_blocks_from_segment",
-            "xpmem_copy_blocks_to_segment",
-            "xpmem_copy_from_segment",
-            "xpmem_copy_to_segment",
+            "xpmem_cache_attach@@XPMEM_2.9",
+            "xpmem_cache_create@@XPMEM_2.9",
+            "xpmem_cache_destroy@@XPMEM_2.9",
+            "xpmem_cache_drop@@XPMEM_2.9",
+            "xpmem_cache_release@@XPMEM_2.9",
+            "xpmem_cache_statistics@@XPMEM_2.9",
+            "xpmem_copy_blocks_from_segment@@XPMEM_2.9",
+            "xpmem_copy_blocks_to_segment@@XPMEM_2.9",
+            "xpmem_copy_from_segment@@XPMEM_2.8",
+            "xpmem_copy_to_segment@@XPMEM_2.8",
             "xpmem_detach",
-            "xpmem_error_cause",
-            "xpmem_features",
+            "xpmem_error_cause@@XPMEM_2.9",
+            "xpmem_features@@XPMEM_2.8",
             "xpmem_get",
-            "xpmem_library_version",
+            "xpmem_library_version@@XPMEM_2.8",
             "xpmem_make",
-            "xpmem_prefault",
-            "xpmem_region_create",
-            "xpmem_region_join",
-            "xpmem_region_leave",
+            "xpmem_prefault@@XPMEM_2.9",
+            "xpmem_region_create@@XPMEM_2.8",
+            "xpmem_region_join@@XPMEM_2.8",
+            "xpmem_region_leave@@XPMEM_2.8",
             "xpmem_release",
             "xpmem_remove",
-            "xpmem_segment_state",
-            "xpmem_segment_watch",
+            "xpmem_segment_state@@XPMEM_2.8",
+            "xpmem_segment_watch@@XPMEM_2.8",
             "xpmem_version",
-            "xpmem_word_wait",
-            "xpmem_word_wake"};
+            "xpmem_word_wait@@XPMEM_2.9",
+            "xpmem_word_wake@@XPMEM_2.9"};
+}
+
+std::set<std::string> documented_calls() {
+    std::set<std::string> calls;
+    for (const std::string& call : versioned_calls()) {
+        calls.insert(call.substr(0, call.find('@')));
+    }
+    return calls;
 }
 
 std::vector<std::string> words_of(const std::string& text) {
@@ -117,10 +125,50 @@ TEST_CASE("xpmem.h is valid C99, C17, C++98 and C++20") {
     CHECK(result.status == 0);
 }
 
-TEST_CASE("the library exports its calls, unversioned, and nothing else") {
-    auto expected = documented_calls();
-    expected.insert({"xpmem_init", "xpmem_ioctl"});
+TEST_CASE("the library exports its calls, versioned beyond the classic nine, and nothing else") {
+    auto expected = versioned_calls();
+    expected.insert({"xpmem_init", "xpmem_ioctl", "XPMEM_2.8", "XPMEM_2.9"});
     CHECK(exports_of(LIBRARY_FILE) == expected);
+}
+
+TEST_CASE("a program that was linked without versions, as with 2.8.0 and 2.9.0, finds every call") {
+    const std::string work = PROGRAM_DIR "/unversioned";
+    std::filesystem::create_directories(work);
+    std::string definitions;
+    std::string program = "int main(void) { return 0; }\n";
+    for (const std::string& call : documented_calls()) {
+        definitions += "void " + call + "(void) {}\n";
+        program.append("void ").append(call).append("(void);\n");
+        program.append("void (*uses_").append(call).append(")(void) = ").append(call).append(";\n");
+    }
+    write_file(work + "/old.c", definitions);
+    write_file(work + "/program.c", program);
+    must_run(
+        {"cc", "-shared", "-fPIC", "-Wl,-soname,libxpmem.so.0", work + "/old.c", "-o", work + "/old.so"});
+    must_run({"cc", work + "/program.c", work + "/old.so", "-o", work + "/program", "-Wl,-z,now",
+              "-Wl,-rpath," + std::filesystem::path{LIBRARY_FILE}.parent_path().string()});
+    check_runs_quietly(work + "/program");
+}
+
+TEST_CASE("a program that makes only classic calls asks for no version") {
+    const std::string program = PROGRAM_DIR "/classic-only";
+    must_run({"cc", c_client, "-I", header_dir, LIBRARY_FILE, "-o", program});
+    CHECK_THAT(must_run({"objdump", "--private-headers", program}),
+               contains("libxpmem.so.0") && !contains("XPMEM_"));
+}
+
+TEST_CASE("the man pages define each structure of xpmem.h") {
+    std::string pages;
+    for (const auto& page : std::filesystem::directory_iterator{SOURCE_DIR "/userspace/man"}) {
+        pages += read_file(page.path());
+    }
+    std::istringstream header{read_file(std::string{header_dir} + "/xpmem.h")};
+    for (std::string line; std::getline(header, line);) {
+        if (line.starts_with("struct ") && line.ends_with(" {") && line.find('(') == std::string::npos) {
+            CAPTURE(line);
+            CHECK(pages.find(line) != std::string::npos);
+        }
+    }
 }
 
 TEST_CASE("each call has a man page") {
