@@ -9,6 +9,7 @@
 #include <grp.h>
 #include <map>
 #include <pwd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <system_error>
 #include <unistd.h>
@@ -78,6 +79,15 @@ std::vector<std::string> names_in(const descriptor& directory) {
     }
     std::sort(names.begin(), names.end());
     return names;
+}
+
+descriptor open_regular_file(const std::string& path) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0)
+        return descriptor{};
+    errno = S_ISDIR(status.st_mode) ? EISDIR : ENOEXEC;
+    const bool regular = S_ISREG(status.st_mode);
+    return descriptor{regular ? open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : -1};
 }
 
 std::optional<std::string> read_file(const std::string& path) {

@@ -53,6 +53,9 @@ std::string path_of(const descriptor& file); // In /proc.
 std::vector<std::string> names_in(const std::string& directory);
 std::vector<std::string> names_in(const descriptor& directory);
 
+// Refuses anything else, because opening a FIFO or a device could hang, or have effects.
+descriptor open_regular_file(const std::string& path);
+
 // Without the final newline. A file that cannot be opened gives nothing, and sets errno.
 std::optional<std::string> read_file(const std::string& path);
 std::string read_to_end(const descriptor& source);

@@ -5,7 +5,6 @@
 #include "system/poll.hpp"
 #include "system/running_jobs.hpp"
 #include "system/shm_directory.hpp"
-#include "system/stack.hpp"
 
 #include <algorithm>
 #include <sys/wait.h>

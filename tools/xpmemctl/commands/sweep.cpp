@@ -3,7 +3,6 @@
 #include "output/table.hpp"
 #include "system/leftovers.hpp"
 #include "system/shm_directory.hpp"
-#include "system/stack.hpp"
 
 #include <fmt/format.h>
 

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Does a program or a process use XPMEM, through which libxpmem, and if not, why?
 #include "base/text.hpp"
-#include "doctor/finding.hpp"
+#include "doctor/verdict.hpp"
 #include "system/device.hpp"
 #include "system/library.hpp"
-#include "system/stack.hpp"
 
 #include <fmt/format.h>
-
-#include <algorithm>
 
 namespace xpmemctl {
 namespace {
@@ -51,37 +48,11 @@ finding about_linkage(const std::string& who, const linkage& link, const std::ve
     }
 }
 
-bool has_support(const stack& each) {
-    return !each.carrier.empty();
-}
+constexpr const char* preload_name = "libxpmem-preload.so";
 
-bool is_selected(const stack& each) {
-    return has_support(each) && each.obstacle.empty();
-}
-
-// One stack that uses XPMEM is enough, and one that could is the place to start.
-void add_stacks(std::vector<finding>& findings, const std::string& who, const std::vector<stack>& stacks,
-                bool shares_anyway) {
-    const bool works = shares_anyway || std::any_of(stacks.begin(), stacks.end(), is_selected);
-    const bool could_work = works || std::any_of(stacks.begin(), stacks.end(), has_support);
-    for (const stack& each : stacks) {
-        const std::string has = fmt::format("{} has {} ({})", who, each.name,
-                                            printable(has_support(each) ? each.carrier : each.library));
-        if (is_selected(each))
-            findings.push_back(
-                {"stack", severity::ok, "selected", has + ", built with XPMEM and set to use it"});
-        else if (has_support(each))
-            findings.push_back({"stack", works ? severity::note : severity::warning, "not-selected",
-                                has + ", built with XPMEM, but that is not selected: " + each.obstacle,
-                                each.selection});
-        else
-            findings.push_back(
-                {"stack", could_work ? severity::note : severity::warning, "built-without",
-                 has + ", built without XPMEM",
-                 fmt::format("start the job as 'xpmemctl run --preload -- mpirun ...', or build "
-                             "the stack with {}",
-                             each.configure_option)});
-    }
+finding about_preload(const std::string& who, const std::string& path) {
+    return {"library", severity::ok, "built-in-library",
+            fmt::format("{} has the preload ({})", who, printable(path))};
 }
 
 // Nothing if the module cannot be asked; the other checks say why.
@@ -96,43 +67,58 @@ std::optional<counter_values> counters_if_known(pid_t pid) try {
 } // namespace
 
 std::vector<finding> check_process(pid_t pid) {
+    // More than the few bytes for each peer with which stacks try CMA out.
+    constexpr std::uint64_t least_data = 64 << 10;
     const std::string directory = fmt::format("/proc/{}", pid);
     const std::string who =
         fmt::format("pid {} ({})", pid, printable(read_file(directory + "/comm").value_or("")));
-    const client process{files_mapped_by(pid), environment_of(directory), directory + "/root"};
+    const client process{files_mapped_by(pid), environment_of(directory), directory + "/root",
+                         directory + "/cwd"};
+    const std::optional<std::string> preload = process.library_named(preload_name);
     const std::optional<counter_values> counters = counters_if_known(pid);
     const counter_values values = counters.value_or(counter_values{});
     const bool is_user = values[XPMEM_IOC_LEVEL_PROCESSES] > 0;
     std::vector<stack> stacks = stacks_of(process);
     for (stack& each : stacks)
-        if (is_selected(each) && counters && !is_user)
-            each.obstacle = "the process has not set it up, so far";
+        if (each.xpmem.is_selected() && counters && !is_user)
+            each.xpmem.add(obstacle{"the process has not set it up, so far",
+                                    "wait for MPI_Init, or look in the job's output for the reason"});
 
-    std::vector<finding> findings;
-    if (const auto found = libxpmem_among(process.libraries, process.root))
-        findings.push_back(about_library(who + (is_user ? " uses" : " has loaded"), *found));
-    else if (is_user)
-        findings.push_back(
-            {"library", severity::ok, "built-in-library", who + " uses XPMEM without a shared libxpmem"});
-    else
-        findings.push_back(without_library(who + " has not loaded libxpmem", stacks, ", and select XPMEM"));
-    add_stacks(findings, who, stacks,
-               values[XPMEM_IOC_COUNT_ATTACHES] + values[XPMEM_IOC_COUNT_COPIED_BYTES] > 0);
+    std::vector<finding> findings = verdicts_on(
+        stacks, {who, preload.has_value(),
+                 values[XPMEM_IOC_COUNT_ATTACHES] > 0 || values[XPMEM_IOC_COUNT_COPIED_BYTES] >= least_data});
+    const auto about_its_library = [&]() -> finding {
+        if (const auto found = libxpmem_among(process.libraries, process.root))
+            return about_library(who + (is_user ? " uses" : " has loaded"), *found);
+        if (preload)
+            return about_preload(who, *preload);
+        if (is_user)
+            return {"library", severity::ok, "built-in-library",
+                    who + " uses XPMEM without a shared libxpmem"};
+        return without_library(who + " has not loaded libxpmem", stacks, ", and select XPMEM");
+    };
+    findings.insert(findings.begin(), about_its_library());
     return findings;
 }
 
 std::vector<finding> check_program(const std::string& program) {
     const std::string who = printable(program);
     const linkage link = linkage_of_program(program);
-    const std::vector<stack> stacks =
-        stacks_of({link.libraries, environment_of("/proc/self"), "",
-                   [](const std::string& plug_in) { return linkage_of_program(plug_in).libraries; }});
-    const auto plugged = std::find_if(stacks.begin(), stacks.end(), has_support);
-    std::vector<finding> findings{
-        link.how == linkage::kind::absent && plugged != stacks.end()
-            ? about_linkage("the plug-in of " + who, linkage_of_program(plugged->carrier), stacks)
-            : about_linkage(who, link, stacks)};
-    add_stacks(findings, who, stacks, false);
+    const client started{link.libraries, environment_of("/proc/self"), "", ".",
+                         [](const std::string& plug_in) { return linkage_of_program(plug_in).libraries; }};
+    const std::optional<std::string> preload = started.library_named(preload_name);
+    const std::vector<stack> stacks = stacks_of(started);
+
+    std::vector<finding> findings = verdicts_on(stacks, {who, preload.has_value()});
+    const auto about_its_library = [&] {
+        if (link.how != linkage::kind::absent)
+            return about_linkage(who, link, stacks);
+        for (const stack& each : stacks)
+            if (each.xpmem.is_built())
+                return about_linkage("the plug-in of " + who, linkage_of_program(each.xpmem.file), stacks);
+        return preload ? about_preload(who, *preload) : about_linkage(who, link, stacks);
+    };
+    findings.insert(findings.begin(), about_its_library());
     return findings;
 }
 

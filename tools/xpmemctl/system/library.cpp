@@ -17,16 +17,6 @@
 namespace xpmemctl {
 namespace {
 
-// Opening a FIFO or a device could hang, or have effects.
-descriptor open_regular_file(const std::string& path) {
-    struct stat status {};
-    if (stat(path.c_str(), &status) != 0)
-        return descriptor{};
-    errno = S_ISDIR(status.st_mode) ? EISDIR : ENOEXEC;
-    const bool regular = S_ISREG(status.st_mode);
-    return descriptor{regular ? open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : -1};
-}
-
 // In blocks, because programs can be gigabytes long.
 bool file_contains(const descriptor& file, std::string_view part) {
     constexpr off_t step = 1 << 18;

@@ -131,6 +131,14 @@ ino_t cgroup_charged_for(const descriptor& file, const struct stat& status) {
 
 } // namespace
 
+bool has_communication_library(pid_t pid) {
+    const std::string maps = read_file(fmt::format("/proc/{}/maps", pid)).value_or("");
+    const auto libraries = {"/libmpi", "/libopen-pal", "/libuct.so", "/libfabric.so",
+                            "/libpsm", "/libnccl",     "/libtorch"};
+    return std::any_of(libraries.begin(), libraries.end(),
+                       [&](const char* name) { return contains(maps, name); });
+}
+
 running_jobs::running_jobs(const std::function<bool(pid_t)>& counts) : scan_time_{now_on(CLOCK_REALTIME)} {
     const double boot_time = scan_time_ - now_on(CLOCK_BOOTTIME);
     std::set<pid_t> callers;

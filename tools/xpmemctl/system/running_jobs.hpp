@@ -11,6 +11,9 @@
 
 namespace xpmemctl {
 
+// Whether the process has loaded any library that leaves files in /dev/shm.
+bool has_communication_library(pid_t pid);
+
 class running_jobs {
 public:
     // Notes the live processes that pass the test, but for this one's ancestors. List the files first.
