@@ -146,9 +146,10 @@ were lost, go to standard error.
 
 Checks the module, the device and *vm.max_map_count*, and names the fix for each
 finding. For each _target_, which is a program, a library or a pid, it tells
-which libxpmem that uses, and whether its Open MPI, MPICH, UCX or libfabric was
-built with XPMEM and selects it. Programs are examined with *ldd*(1), which root
-runs as the file's owner. Only a rank's pid shows the options of *mpirun*.
+which libxpmem that uses, whether its MPI, UCX or libfabric was built with XPMEM
+and selects it, and whether *xpmem-preload*(7) can carry its messages. Where it
+cannot know, it says so. Programs are examined with *ldd*(1), which root runs as
+the file's owner. Only a rank's pid shows the options of *mpirun*.
 
 *-p*, *--pid* _pid_,...
 	The same as giving these pids as targets.
