@@ -34,7 +34,8 @@ rpm: dist ## Build the RPM packages in build/packages
 module_packages = $(abspath $(PACKAGES))/modules
 staged_module = $(module_packages)/$@.staged
 # Each kernel's package has boot files of its own, so that several can be installed together.
-stage_module = rm -rf '$(staged_module)' && $(MAKE) install-module 'DESTDIR=$(staged_module)' \
+# The module is built by now, and two runs of kbuild for a deb and an rpm would race.
+stage_module = rm -rf '$(staged_module)' && $(MAKE) --old-file=module install-module 'DESTDIR=$(staged_module)' \
 	'MODULE_DIR=/lib/modules/$(kernel_release)/updates' 'boot_name=xpmem-$(kernel_release)' \
 	UDEV_RULES_DIR=/usr/lib/udev/rules.d MODULES_LOAD_DIR=/usr/lib/modules-load.d
 
