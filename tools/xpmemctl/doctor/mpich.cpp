@@ -78,20 +78,19 @@ private:
         found.to_ucx.is_possible = has_ucx;
         found.to_libfabric.is_possible = !has_ucx;
 
-        std::optional<obstacle> bypass;
         const auto no_local = setting("NOLOCAL") ? setting("NOLOCAL") : setting("NO_LOCAL");
         if (lacks_shared_memory()) {
-            bypass = {"it leaves every message to its network library", ""};
-            found.own.configure_option = nullptr;
+            const char* const cause = "it leaves every message to its network library";
+            found.own.xpmem.add(obstacle{cause, ""});
+            found.own.leave_messages(cause);
         } else if (no_local && is_true(no_local->value)) {
-            bypass = {no_local->text(), "set MPIR_CVAR_NOLOCAL=0"};
+            found.own.xpmem.add(obstacle{no_local->text(), "set MPIR_CVAR_NOLOCAL=0"});
+            found.own.leave_messages(no_local->text());
         } else {
             found.to_ucx.unless = {"MPICH keeps the messages within a node to itself",
                                    "set MPIR_CVAR_NOLOCAL=1"};
             found.to_libfabric.is_possible = false;
         }
-        found.own.xpmem.add(bypass);
-        found.own.cma.add(bypass);
     }
 
     // As 2021.17 behaves; its source is closed. It makes the calls through syscall().

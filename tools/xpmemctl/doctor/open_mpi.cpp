@@ -57,6 +57,8 @@ private:
         found.to_libfabric.is_possible = !rules_out(pml, {"cm"});
         if (found.to_ucx.is_possible)
             found.ucx_plug_in = plug_in("mca_pml_ucx.so");
+        if (found.to_ucx.is_possible && rules_out(pml, {"ob1"}))
+            found.own.leave_messages("it is set to leave every message to UCX");
         if (rules_out(pml, {"ob1"}) || (!found.to_ucx.is_possible && !found.to_libfabric.is_possible))
             return;
         if (names_in("/sys/class/infiniband").empty() && names_in("/sys/class/cxi").empty() &&

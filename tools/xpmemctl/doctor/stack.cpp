@@ -50,6 +50,11 @@ void mechanism::add(const std::optional<obstacle>& found) {
         obstacles.push_back(*found);
 }
 
+void stack::leave_messages(const std::string& cause) {
+    cma.obstacles = {{cause, ""}};
+    configure_option = nullptr;
+}
+
 std::optional<std::string> client::variable(const std::string& name) const {
     const auto found = environment.find(name);
     return found != environment.end() ? std::optional{found->second} : std::nullopt;

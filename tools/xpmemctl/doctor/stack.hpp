@@ -30,11 +30,14 @@ struct mechanism {
 struct stack {
     const char* name;
     std::string library;          // What identified it.
-    const char* configure_option; // Null if only its vendor can build it.
+    const char* configure_option; // Null if a rebuild is no advice.
     mechanism xpmem{};
     mechanism cma{};        // What the preload can carry.
     std::string doubt{};    // Why it may not do what its files and settings say.
     bool is_opaque = false; // Its files do not even say how it was built.
+
+    // To a library below it, whose finding then has the advice.
+    void leave_messages(const std::string& cause);
 };
 
 // What an MPI leaves to UCX or to libfabric of the messages within a node.

@@ -73,13 +73,15 @@ private:
     // One stack that uses XPMEM is enough, and one that could is the place to start.
     [[nodiscard]] finding about_unserved(const stack& each) const {
         const bool works = facts_.has_moved_data ||
-                           any([&](const stack& other) { return other.is_opaque || is_served(other); });
+                           any([&](const stack& other) { return is_served(other) && other.doubt.empty(); });
+        const bool may_work =
+            works || any([&](const stack& other) { return other.is_opaque || is_served(other); });
         if (each.xpmem.is_built())
-            return {"stack", works ? severity::note : severity::warning, "not-selected",
+            return {"stack", may_work ? severity::note : severity::warning, "not-selected",
                     introduce(each) +
                         ", built with XPMEM, but that is not selected: " + causes_against(each.xpmem),
-                    works ? "" : joined(steps_to(each.xpmem).value_or(std::vector<std::string>{}), ", and ")};
-        const bool could_work = works || any([](const stack& other) { return other.xpmem.is_built(); });
+                    joined(steps_to(each.xpmem).value_or(std::vector<std::string>{}), ", and ")};
+        const bool could_work = may_work || any([](const stack& other) { return other.xpmem.is_built(); });
         std::string message = introduce(each) + ", built without XPMEM";
         if (!each.cma.is_selected())
             message += fmt::format("; the preload {} nothing of it: {}",

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -24,7 +25,7 @@ bool file_contains(const descriptor& file, std::string_view part) {
     ssize_t length = 0;
     for (off_t offset = 0; (length = pread(file.get(), block.data(), block.size(), offset)) > 0;
          offset += step)
-        if (contains({block.data(), static_cast<std::size_t>(length)}, part))
+        if (memmem(block.data(), static_cast<std::size_t>(length), part.data(), part.size()) != nullptr)
             return true;
     return false;
 }
