@@ -169,9 +169,9 @@ step-monitoring: step-build step-modules-6.12
 
 STACKS ?= openmpi5 mvapich ucx libfabric hpcc
 
-.PHONY: check-clients check-stacks check-preload
+.PHONY: check-clients check-stacks check-preload check-doctor
 
-check-clients: check-openmpi4 check-stacks check-preload check-openmpi4-teardown ## Run every MPI stack, with XPMEM and under the preload
+check-clients: check-openmpi4 check-stacks check-preload check-doctor check-openmpi4-teardown ## Run every MPI stack, with XPMEM and under the preload
 
 check-stacks: openmpi4
 	tests/system/clients/stacks/prepare $(STACKS)
@@ -182,6 +182,13 @@ PRELOAD_STACKS ?= debian-openmpi5 debian-mpich debian-libfabric mpich43 mpich5 i
 check-preload: openmpi4
 	tests/system/clients/stacks/prepare $(PRELOAD_STACKS)
 	tests/rig/vm/run --kernel $(KERNEL) --timeout 1200 tests/system/clients/preload/check openmpi refused ucx $(PRELOAD_STACKS)
+
+# HPC Challenge is a program on Open MPI 4, which the check always has.
+doctor_stacks = $(filter-out hpcc,$(STACKS)) $(PRELOAD_STACKS)
+
+check-doctor: openmpi4
+	tests/system/clients/doctor/prepare $(doctor_stacks)
+	tests/rig/vm/run --kernel $(KERNEL) --timeout 3600 tests/system/clients/doctor/check openmpi4 debian-ucx $(doctor_stacks)
 
 MATRIX ?= builds 5.10 6.1 6.12 7.x arm64 arm64-64k
 matrix_packages = patchelf debian-archive-keyring \
