@@ -155,7 +155,7 @@ check-qualify: ## Check that xpmemctl qualify finds a broken module, and passes 
 	@tests/rig/driver/run step-qualify
 
 step-qualify: step-build
-	$(step) tests/system/qualify/check faults whole
+	$(step) tests/system/qualify/check faults site whole
 
 .PHONY: check-monitoring
 

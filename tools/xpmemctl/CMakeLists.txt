@@ -33,7 +33,8 @@ endif()
 install(TARGETS xpmemctl RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
 install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME xpmemctl)
-install(FILES ${PROJECT_SOURCE_DIR}/docs/xpmemctl.md ${PROJECT_SOURCE_DIR}/packaging/slurm/xpmem-epilog
+install(FILES ${PROJECT_SOURCE_DIR}/docs/xpmemctl.md ${PROJECT_SOURCE_DIR}/docs/qualify.md
+              ${PROJECT_SOURCE_DIR}/packaging/slurm/xpmem-epilog
               ${PROJECT_SOURCE_DIR}/packaging/prometheus/xpmem-alerts.yml
         DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/xpmemctl)
 # systemd looks in lib, also where libraries are in lib64.

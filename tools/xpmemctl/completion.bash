@@ -36,6 +36,7 @@ _xpmemctl_value() {
         ;;
     -u | --user) _xpmemctl_offer_item "$2" -u ;;
     -k | --kind) _xpmemctl_offer_item "$2" -W 'segment permit attachment region process' ;;
+    --only) _xpmemctl_offer_item "$2" -W 'conformance preload model soak speed' ;;
     --by) _xpmemctl_offer -W 'job cgroup user' -- "$2" ;;
     -r | --report) _xpmemctl_offer_files -f -- "$2" ;;
     --directory | --cgroup) _xpmemctl_offer_files -d -- "$2" ;;

@@ -2,6 +2,7 @@
 #include "support/process.hpp"
 
 #include <grp.h>
+#include <linux/capability.h>
 #include <pwd.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -41,8 +42,12 @@ pid_t fork_flushed() {
     return must(fork(), "fork");
 }
 
-/// On a real node that user may be somebody, or be kept from the device.
+/// On a real node root may be a container's, and that user may be somebody or be kept from the device.
 void require_stranger(uid_t user) {
+    const std::string map = "/proc/self/uid_map";
+    if (prctl(PR_CAPBSET_READ, CAP_IPC_OWNER) != 1 ||
+        (exists(map) && read_file(map).find("4294967295") == std::string::npos))
+        skip("needs the node's own root, to change its user");
     if (getpwuid(user) != nullptr)
         skip("needs uid " + std::to_string(user) + ", which is in use");
     if (struct stat device{}; stat("/dev/xpmem", &device) == 0 && (device.st_mode & S_IWOTH) == 0)

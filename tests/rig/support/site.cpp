@@ -31,12 +31,15 @@ std::string unmet_need(const std::string& tags) {
         return "ptrace or process_vm_readv is refused here";
     if (has("[keeping]") && !module_keeps_pages())
         return "needs a keep_limit of at least 16M, and a linger_ms from 100 to 2000";
-    if (has("[whole-space]") && read_file(parameter_path("share_whole_space")).starts_with('Y'))
-        return "share_whole_space is set";
+    if (const std::string path = parameter_path("share_whole_space");
+        has("[whole-space]") && (!exists(path) || read_file(path).starts_with('Y')))
+        return "needs share_whole_space to be off";
     return {};
 }
 
 bool module_keeps_pages() {
+    if (!exists(parameter_path("linger_ms"))) // a container may have no sysfs
+        return false;
     const std::uint64_t linger_ms = read_number(parameter_path("linger_ms"));
     return read_number(parameter_path("keep_limit")) >= 16_MiB && linger_ms >= 100 && linger_ms <= 2000;
 }

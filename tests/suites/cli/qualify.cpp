@@ -159,6 +159,13 @@ TEST_CASE("qualify fails with a suite that fails, crashes or says nothing", "[sl
     CHECK_THAT(report.dump(), !contains("secret"));
 }
 
+TEST_CASE("qualify is incomplete, at once, with a part that only skips", "[slow]") {
+    use_as_model_test("echo SKIP a case: needs this: and that");
+    const json report = report_from({"--only", "model"}, alice, 1);
+    check_fields(report.at("skips").at(0), {{"case", "a case"}, {"reason", "needs this: and that"}});
+    check_fields(report, {{"verdict", "incomplete"}});
+}
+
 TEST_CASE("qualify gives its suites no leave to change the machine, and ends what they start", "[slow]") {
     use_as_model_test("setsid sleep 1000 & [ -z \"$XPMEM_SCRATCH_DISK\" ] && echo PASS $(cat "
                       "/proc/self/oom_score_adj) | grep 1000");

@@ -130,7 +130,7 @@ TEST_CASE("a process that locks all its memory can attach") {
     pairing shared;
     rlimit limit{};
     must(getrlimit(RLIMIT_MEMLOCK, &limit), "getrlimit");
-    if ((geteuid() != 0 && limit.rlim_cur < 2 * shared.size) || mlockall(MCL_FUTURE) != 0)
+    if ((!in_guest() && limit.rlim_cur < 2 * shared.size) || mlockall(MCL_FUTURE) != 0)
         skip("may not lock memory");
     shared.view = attach_all(shared.source);
     munlockall();

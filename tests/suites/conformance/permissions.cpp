@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <bit>
+#include <system_error>
 
 #include "support/pairing.hpp"
 #include "support/test.hpp"
@@ -40,9 +41,13 @@ void become_root_of_user_namespace() {
     const std::string outside = std::to_string(geteuid());
     if (unshare(CLONE_NEWUSER) != 0)
         skip("users cannot make user namespaces here");
-    write_file("/proc/self/setgroups", "deny");
-    write_file("/proc/self/uid_map", "0 " + outside + " 1");
-    write_file("/proc/self/gid_map", "0 " + outside + " 1");
+    try {
+        write_file("/proc/self/setgroups", "deny");
+        write_file("/proc/self/uid_map", "0 " + outside + " 1");
+        write_file("/proc/self/gid_map", "0 " + outside + " 1");
+    } catch (const std::system_error&) {
+        skip("a security module gives users no rights in their user namespaces");
+    }
 }
 
 } // namespace

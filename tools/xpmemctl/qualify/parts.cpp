@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace xpmemctl::qualify {
@@ -38,6 +39,14 @@ void set_environment(const part& what, const order& asked) {
     setenv("XPMEM_SEED", std::to_string(asked.seed).c_str(), 1);
     setenv("SOAK_SEED", std::to_string(asked.seed).c_str(), 1);
     setenv("SOAK_SECONDS", fmt::format("{:.0f}", seconds).c_str(), 1);
+}
+
+// Sites often lift the limit, and mmap_base() then lays out memory otherwise than the suites expect.
+void limit_stack() {
+    rlimit stack{};
+    getrlimit(RLIMIT_STACK, &stack);
+    stack.rlim_cur = std::min<rlim_t>(stack.rlim_max, 8U << 20U);
+    setrlimit(RLIMIT_STACK, &stack);
 }
 
 int run_speed(const order& asked) try {
@@ -90,6 +99,7 @@ int run_program(const part& what, const order& asked) {
     if (what.filter != nullptr)
         words.insert(words.end(), {"--abort", what.filter});
     set_environment(what, asked);
+    limit_stack();
     execute(words);
     fail_with_errno("cannot run " + in_quotes(words.front()));
 }

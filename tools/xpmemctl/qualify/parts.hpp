@@ -16,7 +16,7 @@ struct part {
     // A part with a share runs for that share of the time. The others run once, and take what they take.
     unsigned share;
     unsigned cpus_each; // 0 unless it can run several times side by side.
-    resources each;     // Of one program or reader, with 4 KiB pages: about twice what was measured.
+    resources each;     // Of one program or reader, with 4 KiB pages: over twice the peak in a guest.
 
     // It runs one seed after another until its time is over.
     [[nodiscard]] bool is_seeded() const { return program != nullptr && share > 0; }

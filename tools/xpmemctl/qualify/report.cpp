@@ -42,26 +42,26 @@ verdict judge(const results& found) {
     if (found.interruption != 0)
         return {exit_warning, "The run was interrupted."};
     if (!without_a_pass.empty())
-        return {exit_warning, "No check failed, but none of " + joined(without_a_pass, ", ") + " could run."};
+        return {exit_warning,
+                "No check failed, but these parts could not run: " + joined(without_a_pass, ", ") + "."};
     if (found.only_some_parts)
         return {exit_ok, "No check failed, but only these parts ran: " + joined(names, ", ") + "."};
     return {exit_ok, "No check found a fault in the module on this node."};
 }
 
-cell result_cell(const part_result& part, const results& found) {
-    const bool last = &part == &found.parts.back() || (&part + 1)->taken == duration{};
+cell result_cell(const part_result& part) {
     if (part.failure)
         return cell::words("fail", colour::red);
     if (part.side_by_side == 0 && part.skipped.empty())
         return cell::words("not-run");
-    if (found.interruption != 0 && last)
+    if (part.interrupted)
         return cell::words("interrupted", colour::yellow);
     return part.passed > 0 ? cell::words("pass", colour::green) : cell::words("skip", colour::yellow);
 }
 
-record part_fields(const part_result& part, const results& found) {
+record part_fields(const part_result& part) {
     return {{"part", cell::words(part.name)},
-            {"result", result_cell(part, found)},
+            {"result", result_cell(part)},
             {"passed", cell::number(part.passed)},
             {"skipped", cell::number(part.skipped.size())},
             {"side_by_side", cell::number(part.side_by_side)},
@@ -204,7 +204,7 @@ void print_summary(const results& found) {
     for (const part_result& part : found.parts) {
         if (part.failure)
             print_failure(part);
-        lines.push_back(part_fields(part, found));
+        lines.push_back(part_fields(part));
     }
     put(stdout, "\n");
     print_table(lines, 2);
@@ -230,7 +230,7 @@ void write_report(const results& found, std::FILE* stream) {
         document.add(topic, json_object(facts));
     document.begin_array("parts");
     for (const part_result& part : found.parts)
-        document.add_element(json_object(part_fields(part, found)));
+        document.add_element(json_object(part_fields(part)));
     document.end_array();
     add_cases(document, found.parts);
     add_speed(document, found.speed);

@@ -30,6 +30,7 @@ struct part_result {
     std::optional<failed_case> failure{}; // The first one ends the qualification.
     std::size_t side_by_side = 0;         // 0 if the part has not started.
     std::uint64_t seeds = 0;              // How many were started, from the first on.
+    bool interrupted = false;
     duration taken{};
 };
 

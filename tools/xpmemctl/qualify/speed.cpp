@@ -121,14 +121,13 @@ public:
             return "it cannot be loaded";
         for (const reader& each : readers_) {
             const auto copied = [] { return device{}.counters()[XPMEM_IOC_COUNT_COPIED_BYTES]; };
-            const auto attaches = [] { return device{}.counters()[XPMEM_IOC_COUNT_ATTACHES]; };
-            const std::uint64_t before = copied() + attaches();
+            const std::uint64_t before = copied();
             const int error = each.process.run([how, path = each.path] { return path.try_out(how); });
             if (error != 0 && how != way::cma)
                 throw std::system_error{error, std::generic_category(), way_names.at(std::size_t(how))};
             if (error != 0)
                 return std::string{"process_vm_readv is refused: "} + std::strerror(error);
-            if (how == way::preload && copied() + attaches() == before)
+            if (how == way::preload && copied() == before)
                 return "it left the call to the kernel";
         }
         return {};

@@ -138,7 +138,9 @@ private:
         show_progress(result, "started");
         for (bool first = true; !result.failure; first = false) {
             const duration left = start + length - trial_clock::now();
-            while (running_.size() < result.side_by_side && (first || (what.is_seeded() && left > 1s))) {
+            const bool only_skips = result.passed == 0 && !result.skipped.empty();
+            const bool more_seeds = what.is_seeded() && left > 1s && !only_skips;
+            while (running_.size() < result.side_by_side && (first || more_seeds)) {
                 const order next{plan_.first_seed + result.seeds, left, cpus_, width, speed_};
                 running_.emplace_back([&] { return run_program(what, next); }, next.seed);
                 result.seeds += what.is_seeded() ? 1 : 0;
@@ -151,6 +153,7 @@ private:
             if (trial_clock::now() >= last_progress_ + progress_interval)
                 show_progress(result, "running");
         }
+        result.interrupted = found_.interruption != 0;
         clean_up(what, result);
         result.taken = trial_clock::now() - start;
     }
