@@ -106,6 +106,15 @@ step-signatures: step-build step-modules-6.12
 	$(step) $(call guest,6.12) sh -c 'echo 1 >/sys/module/module/parameters/sig_enforce && exec "$$@"' sh \
 		'$(XPMEM_BUILD)/tests/suites/cli/test-cli' '*unsigned module*'
 
+.PHONY: check-protocol
+
+check-protocol: ## Search a model of the module's locking exhaustively, with spin
+	@tools/dev/install-packages spin
+	@tests/rig/driver/run step-protocol
+
+step-protocol:
+	$(step) tests/protocol/check
+
 # The soak ends once it has had both its minutes and its kills; see docs/reliability.md.
 SOAK_MINUTES ?= 30
 SOAK_KILLS ?= 5000

@@ -1,0 +1,355 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* kernel/mirror/ and core/borrow.c. */
+
+inline xpmem_borrow_mm()
+{
+	d_step {
+		if
+		:: (owner.borrowers -> owner.mm_users > 1 : !owner.abandoned && owner.mm_users) ||
+		   (owner.mm_users && !guard(newcomer_refused)) ->
+			owner.mm_users = owner.mm_users + !owner.borrowers;
+			borrow = TIMELY; owner.timely++; owner.borrowers++
+		:: else ->
+			if
+			:: owner.timely && guard(late_borrower) -> borrow = LATE; owner.borrowers++
+			:: else -> borrow = 0
+			fi
+		fi
+	}
+}
+
+inline xpmem_return_mm()
+{
+	d_step {
+		owner.timely = owner.timely - (borrow == TIMELY);
+		owner.borrowers--;
+		borrow = 0;
+		if
+		:: !owner.borrowers && owner.mm_users > 1 -> owner.mm_users--
+		:: !owner.borrowers && owner.mm_users == 1 ->
+			owner.abandoned = true; owner.last_put = true
+		:: else
+		fi
+	}
+}
+
+/* Inside an atomic step. */
+inline xpmem_zap(who)
+{
+	if
+	:: who.armed ->
+		require(invariant_3, who.tables);
+		who.entry = 0; who.entry_writable = false
+	:: else
+	fi
+}
+
+inline xpmem_unmap_begin(who)
+{
+	d_step {
+		!who.locked;
+		who.unmap_seen = true;
+		xpmem_zap(who);
+		who.armed = false
+	}
+}
+
+/* The record stays where it is, but is not counted. */
+inline xpmem_zap_for_good(who)
+{
+	d_step {
+		!who.locked;
+		xpmem_zap(who);
+		who.armed = false; who.counted = false; who.revoked = true
+	}
+}
+
+inline xpmem_forget_sources(who)
+{
+	d_step {
+		!who.locked || !guard(forget_locks);
+		if
+		:: who.counted ->
+			who.record = 0; who.record_writable = false; who.counted = false;
+			if
+			:: guard(forget_zaps) -> xpmem_zap(who)
+			:: else
+			fi
+		:: else
+		fi
+	}
+}
+
+/* xpmem_for_each_export(). An attachment that is not linked yet has no record and a free lock. */
+inline forget_exports(wanted)
+{
+	if
+	:: wanted -> xpmem_forget_sources(importers[0]); xpmem_forget_sources(importers[1])
+	:: else
+	fi
+}
+
+/* In xpmem_spoil_claims(), inside an atomic step, which others interrupt only while this waits. */
+inline end_lease(who, wanted)
+{
+	if
+	:: who.lease_listed && wanted ->
+		who.lease_ended = true;
+		!who.lease_locked || !guard(spoil_waits_for_block);
+		who.lease_listed = false
+	:: else
+	fi
+}
+
+/* The part of xpmem_invalidate_start() that every event has. */
+inline xpmem_invalidate_start()
+{
+	if
+	:: atomic {			/* xpmem_range_open() */
+		!owner.unhooked;
+		owner.open++;
+		importers[0].stale = importers[0].claimed;
+		importers[1].stale = importers[1].claimed;
+		end_lease(importers[0], guard(open_ends_leases));
+		end_lease(importers[1], guard(open_ends_leases))
+	   };
+		forget_exports(guard(open_forgets))	/* invalidate_exports() */
+	:: owner.unhooked
+	fi
+}
+
+#define xpmem_invalidate_end() owner.open = owner.open - !owner.unhooked
+#define xpmem_range_is_quiet() (!owner.open || (owner.gone && guard(gone_is_quiet)))
+
+/* Where importer 0 may wait for ever. */
+#define may_stall(feature) \
+	(has(feature) && i == 0 && !(borrow == LATE && guard(late_borrower_returns)))
+
+/* get_user_pages_remote() in fault_in() and pin_batch(). Copy-on-write is an invalidation. */
+inline handle_mm_fault()
+{
+	if
+	:: may_stall(STALL_IN_FAULT) -> stalled_in_owner = true; goto stall
+	:: d_step { !owner.page -> copy_page(0); owner.page = fresh; owner.writable = true }
+	:: owner.page && write && !owner.writable ->
+		xpmem_invalidate_start();
+		d_step {
+			if
+			:: owner.page && !owner.writable ->
+				copy_page(owner.page);
+				put_page(owner.page);
+				owner.page = fresh; owner.writable = true; owner.dirty = true
+			:: else
+			fi
+		};
+		xpmem_invalidate_end()
+	:: owner.page && (!write || owner.writable)
+	fi
+}
+
+/* xpmem_get_resident_page(). Inside an atomic step. */
+inline get_resident_page()
+{
+	if
+	:: owner.page && (!write || owner.writable) ->
+		page = owner.page;
+		references[page]++;
+		owner.dirty = owner.dirty || write
+	:: else
+	fi
+}
+
+#define owner_allows_writes (owner.writable && (owner.dirty || !guard(write_needs_dirty)))
+
+/* reserve_and_record(), with record_locked(). The three steps are separate, as no table is locked. */
+inline reserve_and_record()
+{
+	d_step {
+		!me.locked -> me.locked = true;
+		if
+		:: (me.revoked && guard(record_checks_revoked)) ||
+		   (owner.removed && guard(record_checks_removed)) -> result = REFUSED_REMOVED
+		:: else -> result = (me.stale && guard(stale_claim) -> AGAIN_INVALIDATED : DONE)
+		fi
+	};
+	if
+	:: result == DONE ->
+		d_step {		/* xpmem_walk(), xpmem_scan_entry() */
+			require(no_use_after_free, owner.tables);
+			found = (page -> page : owner.page);
+			found_writable = (page && write) || owner_allows_writes;
+			result = (found && (found_writable || !write) -> DONE : AGAIN_ABSENT)
+		}
+	:: else
+	fi;
+	if
+	:: atomic {			/* xpmem_make_page_records() */
+		may_stall(STALL_IN_RECLAIM) && result == DONE;
+		me.locked = !guard(allocate_unlocked);
+		stalled_in_owner = true
+	   };
+		goto stall
+	:: d_step {			/* record_claim() */
+		if
+		:: result == DONE ->
+			me.record_writable = me.record_writable || found_writable;
+			me.record = found; me.counted = true;
+			me.touched = true; me.promise = THE_PAGE
+		:: else
+		fi;
+		found = 0; found_writable = false;
+		unlock(me.locked)
+	   }
+	fi
+}
+
+inline resolve()
+{
+	d_step {			/* check_source(), xpmem_claim_begin() */
+		if
+		:: owner.vma != MAPPED -> result = REFUSED_HOLE
+		:: owner.vma == MAPPED && owner.open && guard(claim_refused_if_open) ->
+			result = AGAIN_INVALIDATED
+		:: else -> me.claimed = true; result = DONE
+		fi
+	};
+	if
+	:: result == DONE ->
+		do			/* resolve_claimed() */
+		:: reserve_and_record();
+			if
+			:: result == AGAIN_ABSENT && !page -> d_step { get_resident_page() }
+			:: else -> break
+			fi;
+			if
+			:: !page -> break
+			:: else
+			fi
+		od;
+		atomic { put_page(page); me.claimed = false; me.stale = false } /* xpmem_claim_end() */
+	:: else
+	fi
+}
+
+#define may_wait (waiting || !guard(fault_tries_lock))
+
+/* With resolve_waiting() if @waiting, and else with resolve_at_once(). */
+inline xpmem_resolve()
+{
+	xpmem_borrow_mm();
+	if
+	:: !borrow -> result = AGAIN_EXITING
+	:: else ->
+		if
+		:: owner.mmap.writer && !may_wait -> result = AGAIN_LOCKED
+		:: owner.mmap.writer && may_wait && stalled_in_owner -> goto stall
+		:: read_lock(owner.mmap);
+			do
+			:: resolve();
+				if
+				:: waiting && result == AGAIN_ABSENT && !faulted ->
+					handle_mm_fault();
+					faulted = true
+				:: else -> break
+				fi
+			od;
+			atomic { faulted = false; read_unlock(owner.mmap) }
+		fi;
+		xpmem_return_mm()
+	fi
+}
+
+/* Inside an atomic step. */
+inline install()
+{
+	require(invariant_3, me.tables);
+	me.entry = me.record;
+	me.entry_writable = me.record_writable;
+	me.armed = guard(map_arms)
+}
+
+/* Whoever could see its steps apart needs the attachment's lock, so they are one. */
+inline xpmem_map()
+{
+	d_step {
+		!me.locked;
+		mapped = !(me.revoked && guard(map_checks_revoked)) && me.record &&
+			 (me.record_writable || !write);
+		if
+		:: mapped -> install()
+		:: else
+		fi
+	}
+}
+
+/* xpmem_map_ahead(), with install_ahead(). */
+inline xpmem_map_ahead()
+{
+	d_step {
+		!me.locked;
+		if
+		:: !(me.revoked && guard(ahead_checks_revoked)) &&
+		   !(me.unmap_seen && guard(ahead_checks_unmap)) && me.record -> install()
+		:: else
+		fi
+	}
+}
+
+inline move_lease()
+{
+	d_step {			/* xpmem_lease_begin() */
+		me.lease_covers = false;
+		me.lease_ended = (!owner.mm_users && guard(lease_refused_at_exit)) ||
+				 (owner.open && guard(lease_refused_if_open));
+		me.lease_listed = me.lease_listed || !me.lease_ended
+	};
+	lock(me.lease_locked);
+	if
+	:: (!me.lease_ended || !guard(move_checks_ended)) ->
+		if
+		:: read_lock(owner.mmap);
+			d_step {	/* cover_vma() */
+				me.lease_covers = owner.vma == MAPPED;
+				require(no_use_after_free, !me.lease_covers || owner.tables);
+				read_unlock(owner.mmap)
+			}
+		:: owner.mmap.writer
+		fi
+	:: else
+	fi;
+	unlock(me.lease_locked)
+}
+
+/* Sets @copied if it needed no fault. */
+inline xpmem_direct_copy()
+{
+	if
+	:: !me.lease_covers || me.lease_ended -> move_lease()
+	:: else
+	fi;
+	if
+	:: me.lease_covers ->
+		lock(me.lease_locked);
+		if
+		:: !me.lease_ended || !guard(block_checks_ended) ->
+			d_step {	/* copy_leased(), find_page() */
+				require(no_use_after_free, owner.tables);
+				found = (!write || owner_allows_writes -> owner.page : 0)
+			};
+			d_step {	/* copy_run() */
+				if
+				:: found ->
+					require(no_use_after_free, found == owner.page);
+					require(invariant_4, !write || (owner.writable && owner.dirty));
+					require(no_wrong_byte, current & mask(found));
+					current = (write -> mask(found) : current);
+					found = 0; copied = true
+				:: else
+				fi
+			}
+		:: else
+		fi;
+		unlock(me.lease_locked)
+	:: else
+	fi
+}
