@@ -148,7 +148,10 @@ static __always_inline struct xpmem_walk xpmem_walk_from(pmd_t *entry, unsigned 
 	return walk;
 }
 
-/* The caller keeps the tables over @address from being freed. */
+/*
+ * The caller keeps the tables over @address from being freed. Each load depends on the one before,
+ * which pairs with the smp_wmb() in pmd_install() and, for a page, in __folio_mark_uptodate().
+ */
 static inline struct xpmem_walk xpmem_walk(struct mm_struct *mm, unsigned long address)
 {
 	struct xpmem_walk walk = {};
@@ -220,7 +223,7 @@ static inline void xpmem_use_preallocated_table(struct vm_fault *vmf)
 	lock = pmd_lock(mm, vmf->pmd);
 	if (pmd_none(*vmf->pmd)) {
 		mm_inc_nr_ptes(mm);
-		/* Lockless walkers must see the table empty; as in pmd_install(). */
+		/* xpmem_walk() and fast GUP must see the table empty; as in pmd_install(). */
 		smp_wmb();
 		/* Compiles out DEBUG_VM's assertion of the same, for init_mm is not exported. */
 		if (IS_ENABLED(CONFIG_ARM64) && mm == &init_mm)

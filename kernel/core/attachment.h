@@ -38,7 +38,7 @@ struct xpmem_attachment {
 	unsigned long anchored_pages;
 	bool armed_tables;		/* not all that is armed is in huge entries */
 	bool unmap_seen;		/* only a fault proves that the VMA is still in use */
-	bool revoked;			/* final: the records mean nothing */
+	bool revoked;			/* by xpmem_zap_for_good(); the records mean nothing */
 	struct xarray chunks;		/* slots may be added without the lock; never removed */
 	void *cached_entry;		/* of @cached_slot, or NULL; a fault looks it up often */
 	unsigned long cached_slot;

@@ -7,10 +7,10 @@
 /* Leave to copy from and to the resident pages of one chunk of an owner; see mirror/direct.c. */
 struct xpmem_lease {
 	spinlock_t lock;		/* held while the owner's tables or pages are in use */
-	atomic_t taken;			/* by one copy at a time */
+	atomic_t taken;			/* xpmem_direct_end() releases it to xpmem_direct_begin() */
 
 	/* Written under the owner's lock. */
-	bool ended;
+	bool ended;			/* xpmem_spoil_claims() sets it, and then takes @lock */
 	struct list_head link;		/* in the owner's leases, until it has ended */
 	unsigned long chunk;
 

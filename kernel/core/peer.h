@@ -14,11 +14,11 @@ struct xpmem_touched {
 	struct interval_tree_node node;	/* the chunk; in the owner's tree, under its lock */
 	struct xpmem_peer *peer;
 
-	/* Faults set these bits under a claim, and an unmap clears them. Both are atomic. */
+	/* Atomic. The attachment's lock orders mark_touched() before xpmem_touched_clear(). */
 	DECLARE_PAGE_BITS(pages);	/* faults have covered these, in the present mapping */
 	DECLARE_PAGE_BITS(edges);	/* a run starts here, whatever lies before it */
 
-	/* The rest is written under the lock of the owner's table of kept pages. */
+	/* Written under the lock of the owner's table of kept pages. Reports read without it. */
 	DECLARE_PAGE_BITS(kept);	/* the table holds these for the peer */
 	u8 loss;			/* enum xpmem_ioc_reason: why it lacks some, or 0 */
 	bool was_unmapped;		/* so @pages is not all that was ever touched */
@@ -32,7 +32,7 @@ struct xpmem_peer {
 	struct xpmem_space *importer;
 	struct xpmem_lease lease;	/* of its latest checked copy */
 	struct xarray touched;		/* by chunk; none is removed */
-	struct xpmem_touched *latest;	/* that was found, or NULL; needs no lock */
+	struct xpmem_touched *latest;	/* or NULL; xpmem_touched_find() alone, with no lock */
 	long kept_pages;		/* its part of the importer's level; as @kept above */
 
 	/* Under the owner's lock. */

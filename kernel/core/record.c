@@ -137,7 +137,7 @@ void xpmem_chunk_thinned(struct xpmem_attachment *attachment, const struct xpmem
 	}
 }
 
-/* Unlocked, to spare a first touch the lock. */
+/* A hint from xpmem_count_recorded(), to spare a first touch the lock. xpmem_map() looks again. */
 bool xpmem_may_have_record(struct xpmem_attachment *attachment, unsigned long address)
 {
 	return READ_ONCE(attachment->mapped_pages) &&

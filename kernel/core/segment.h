@@ -15,7 +15,7 @@ struct xpmem_segment {
 	unsigned long length;
 	struct xpmem_permissions permissions;
 	bool whole_space;
-	enum xpmem_ioc_segment_state state;	/* changes once, by whoever retires it */
+	enum xpmem_ioc_segment_state state;	/* changes once; revoke_segment() draws the race */
 	wait_queue_head_t watchers;
 	struct rb_root_cached peers;	/* under the owner's lock */
 };

@@ -36,7 +36,7 @@ struct xpmem_invalidations {
 	struct work_struct clearing;
 
 	/* A starved fault, for which invalidations of its page hold off. */
-	struct task_struct *starved;	/* only compared */
+	struct task_struct *starved;	/* xpmem_hold_off_end() seeks its own write, unlocked */
 	unsigned long starved_source;
 	unsigned long hold_off_until;	/* jiffies */
 };
@@ -53,7 +53,7 @@ struct xpmem_borrowers {
 
 /* What a task's slow fault tells its retry. Tasks that share a slot only retry more. */
 struct xpmem_retry {
-	struct task_struct *task;	/* only compared */
+	struct task_struct *task;	/* finish() seeks its own leave_retry() here, unlocked */
 	unsigned long address;
 	unsigned long decided;		/* jiffies */
 	u8 attempts;
@@ -102,13 +102,13 @@ struct xpmem_space {
 	struct xpmem_survival *survival;	/* its kept pages, which only survive/ sees */
 
 	struct mutex map_lock;		/* serialises attach, detach and release */
-	struct task_struct *attacher;	/* under map_lock: is inside mmap for @attaching */
+	struct task_struct *attacher;	/* under map_lock; map_file() seeks its own write */
 	struct xpmem_attachment *attaching;
 	struct file *file;		/* behind imports and placeholders; holds the module */
 	struct address_space mapping;	/* of that file */
-	unsigned long unguarded_until;	/* jiffies: a zap gave up on the mapping's lock */
+	unsigned long unguarded_until;	/* jiffies: a hint between calls of take_guard() */
 
-	unsigned long bailout_start;	/* no lock: see struct xpmem_ioc_bailout */
+	unsigned long bailout_start;	/* unlocked: xpmem_ioctl_bailout(), bailout_target() */
 	unsigned long bailout_end;
 
 	struct mmu_notifier classic_notifier;

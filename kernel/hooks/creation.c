@@ -34,6 +34,7 @@ static void free_space(struct work_struct *work)
 	xa_destroy(&space->objects);
 	mmdrop(space->mm);
 	kfree_rcu(space, rcu);
+	/* The full barrier that wake_up_var() needs, against xpmem_spaces_exit(). */
 	if (atomic_dec_and_test(&unfreed_spaces))
 		wake_up_var(&unfreed_spaces);
 }

@@ -175,7 +175,7 @@ void xpmem_invalidate_end(struct xpmem_space *space, const struct mmu_notifier_r
 	if (!xpmem_is_own_zap(&space->invalidations, range))
 		xpmem_range_close(&space->invalidations, range);
 	spin_unlock(&space->lock);
-	/* A waiter queues itself before it takes the lock to look, so no barrier is needed. */
+	/* No barrier: xpmem_wait_for_invalidations() queues itself before it takes the lock. */
 	if (waitqueue_active(&space->progress))
 		wake_up_all(&space->progress);
 }

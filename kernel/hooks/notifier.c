@@ -96,7 +96,7 @@ static void free_classic(struct mmu_notifier *notifier)
 	xpmem_space_put(space_of(notifier));
 }
 
-/* The reaper holds the mmap lock, so none is added meanwhile. */
+/* The reaper's mmap lock keeps __mmu_notifier_register() out. A removal may be seen late. */
 static bool has_other_classic_notifier(struct xpmem_space *space)
 {
 	struct hlist_node *ours = &space->classic_notifier.hlist;

@@ -126,7 +126,7 @@ enum xpmem_outcome xpmem_claim_begin(struct xpmem_space *space, struct xpmem_cla
 	return result;
 }
 
-/* Moves @lease to @chunk. It has ended at once if that is being invalidated or torn down. */
+/* Moves @lease to @chunk. It has ended if that is open, or if tear_down() may have run. */
 void xpmem_lease_begin(struct xpmem_space *space, struct xpmem_lease *lease, unsigned long chunk)
 {
 	spin_lock(&space->lock);

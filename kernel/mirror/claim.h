@@ -11,7 +11,7 @@ struct xpmem_claim {
 	struct list_head link;
 	unsigned long start;
 	unsigned long end;
-	bool stale;
+	bool stale;	/* xpmem_spoil_claims() sets it; record_locked() says what orders the two */
 };
 
 /*

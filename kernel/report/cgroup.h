@@ -8,7 +8,7 @@
 
 /* A copy of the name, because a reference would keep a dead job's cgroup in memory. */
 struct xpmem_cgroup {
-	u64 serial;
+	u64 serial;	/* a hint from copy_path() to xpmem_cgroup_follow() */
 	char path[XPMEM_IOC_CGROUP_SIZE];
 };
 

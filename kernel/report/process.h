@@ -9,7 +9,7 @@
 
 /* What reports know of a process that uses XPMEM. */
 struct xpmem_process {
-	atomic_long_t counters[XPMEM_IOC_NR_COUNTERS];
+	atomic_long_t counters[XPMEM_IOC_NR_COUNTERS];	/* these order nothing */
 	struct xpmem_meter *meter;	/* these two are under the meters' lock */
 	struct list_head metered_link;
 	struct ratelimit_state event_limit;

@@ -61,8 +61,8 @@ struct xpmem_survival {
 
 	struct work_struct placing;	/* maps a placeholder at @hole */
 	unsigned long hole;
-	struct task_struct *placer;	/* is inside mmap for that; needs no lock */
-	atomic_t placeholders;
+	struct task_struct *placer;	/* xpmem_placeholder_mmap() seeks its own write here */
+	atomic_t placeholders;		/* a limit for map_placeholder(); orders nothing */
 };
 
 /* A walk over runs: neighbouring pages of one mapping and chunk that a peer has touched. */
@@ -128,7 +128,7 @@ static inline bool xpmem_kept_is_shared(const struct xpmem_kept *kept)
 	return kept->origin.flags & VM_MAYSHARE;
 }
 
-/* From its last mmput() until it is gone, the table belongs to the exit. */
+/* From the last mmput() on, the table is xpmem_keep()'s. Its locks order these two reads. */
 static inline bool xpmem_is_exiting(struct xpmem_space *space)
 {
 	return !atomic_read(&space->mm->mm_users) && !xpmem_space_is_gone(space);
