@@ -39,7 +39,7 @@ static void free_records(struct xpmem_attachment *attachment)
 		return;
 	xa_for_each(&attachment->chunks, slot, entry) {
 		if (!xa_is_value(entry)) {
-			kfree(entry);
+			kfree(xpmem_array_of(entry));
 			attachment->arrays--;
 		}
 		if (!attachment->arrays)

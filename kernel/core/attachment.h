@@ -36,6 +36,7 @@ struct xpmem_attachment {
 	unsigned long recorded_start;	/* all of them lie between these, if there are any */
 	unsigned long recorded_end;
 	unsigned long anchored_pages;
+	bool is_dense;			/* the latest two ranges lay in one chunk */
 	bool armed_tables;		/* not all that is armed is in huge entries */
 	bool unmap_seen;		/* only a fault proves that the VMA is still in use */
 	bool revoked;			/* by xpmem_zap_for_good(); the records mean nothing */
@@ -46,6 +47,14 @@ struct xpmem_attachment {
 	unsigned long arrays;		/* of records, in @chunks */
 	unsigned long small_records[];	/* instead of chunks, up to the size of a block */
 };
+
+/* Marks an entry of @chunks as one block's array, which is followed by the block's address. */
+#define XPMEM_ONE_BLOCK 4UL
+
+static inline unsigned long *xpmem_array_of(void *entry)
+{
+	return xa_is_value(entry) ? NULL : (void *)((unsigned long)entry & ~XPMEM_ONE_BLOCK);
+}
 
 static inline unsigned long xpmem_attachment_start(const struct xpmem_attachment *attachment)
 {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Storage of records. A slot of the attachment's xarray is an array of page records, or a
- * value that is one huge record. Only the chunks that were touched have a slot.
+ * Storage of records. Only the chunks that were touched have a slot in the attachment's xarray.
+ * It is a value that is one huge record, or an array of page records: for the whole chunk or,
+ * until a second block is touched, for one block.
  */
 #include <linux/slab.h>
 
@@ -25,10 +26,16 @@ int xpmem_chunk_reserve(struct xpmem_attachment *attachment, unsigned long addre
 	return 0;
 }
 
+/* @chunk has the bounds of a whole chunk, which one block's array narrows. */
 static void view_entry(struct xpmem_chunk *chunk, void *entry)
 {
-	chunk->records = xa_is_value(entry) ? NULL : entry;
+	chunk->records = xpmem_array_of(entry);
 	chunk->huge = xa_is_value(entry) ? xa_to_value(entry) : 0;
+	chunk->is_block = chunk->records && (unsigned long)entry & XPMEM_ONE_BLOCK;
+	if (chunk->is_block) {
+		chunk->start = max(chunk->start, chunk->records[XPMEM_BLOCK_PAGES]);
+		chunk->end = min(chunk->end, chunk->records[XPMEM_BLOCK_PAGES] + XPMEM_BLOCK_SIZE);
+	}
 }
 
 static void *load_entry(struct xpmem_attachment *attachment, unsigned long slot)
@@ -40,6 +47,7 @@ static void *load_entry(struct xpmem_attachment *attachment, unsigned long slot)
 	return attachment->cached_entry;
 }
 
+/* The view may be of another block than that of @address; see xpmem_chunk_record(). */
 void xpmem_chunk_load(struct xpmem_attachment *attachment, unsigned long address,
 		      struct xpmem_chunk *chunk)
 {
@@ -68,13 +76,17 @@ bool xpmem_chunk_find(struct xpmem_attachment *attachment, unsigned long start, 
 		xpmem_chunk_load(attachment, start, chunk);
 	} else {
 		cond_resched();
-		entry = xa_find(&attachment->chunks, &slot, slot_of(attachment, end - 1),
-				XA_PRESENT);
-		if (!entry)
-			return false;
-		xpmem_chunk_bound(attachment, xpmem_attachment_start(attachment) +
-				  (slot << XPMEM_CHUNK_SHIFT), chunk);
-		view_entry(chunk, entry);
+		for (;; slot++) {
+			entry = xa_find(&attachment->chunks, &slot, slot_of(attachment, end - 1),
+					XA_PRESENT);
+			if (!entry)
+				return false;
+			xpmem_chunk_bound(attachment, xpmem_attachment_start(attachment) +
+					  (slot << XPMEM_CHUNK_SHIFT), chunk);
+			view_entry(chunk, entry);
+			if (chunk->end > start && chunk->start < end)
+				break;
+		}
 	}
 	if (chunk->records) {
 		start = max(start, chunk->start);
@@ -106,13 +118,42 @@ bool xpmem_chunk_set_huge(struct xpmem_attachment *attachment, struct xpmem_chun
 	return replace_entry(attachment, chunk, xa_mk_value(record));
 }
 
-/* Lets each page of an empty, reserved chunk have its own record, in the zeroed array @records. */
-void xpmem_chunk_expand(struct xpmem_attachment *attachment, struct xpmem_chunk *chunk,
-			unsigned long *records)
+/* Returns a zeroed array for xpmem_chunk_expand(). Allocates, so the lock is not held. */
+unsigned long *xpmem_array_create(struct xpmem_attachment *attachment, unsigned long address,
+				  bool one_block)
 {
-	WARN_ON_ONCE(chunk->records || chunk->huge);
-	replace_entry(attachment, chunk, records);
-	attachment->arrays++;
+	struct xpmem_chunk chunk;
+
+	xpmem_chunk_bound(attachment, address, &chunk);
+	return kcalloc(one_block ? XPMEM_BLOCK_PAGES + 1 : xpmem_chunk_pages(&chunk),
+		       sizeof(unsigned long), GFP_KERNEL_ACCOUNT);
+}
+
+/*
+ * Puts @records into the reserved slot of @address, which has no huge record. Frees them instead
+ * if an array of that size or larger is there by now.
+ */
+void xpmem_chunk_expand(struct xpmem_attachment *attachment, unsigned long address,
+			unsigned long *records, bool one_block)
+{
+	struct xpmem_chunk old, chunk;
+
+	xpmem_chunk_load(attachment, address, &old);
+	WARN_ON_ONCE(old.huge);
+	if (old.records && (one_block || !old.is_block)) {
+		kfree(records);
+		return;
+	}
+	xpmem_chunk_bound(attachment, address, &chunk);
+	if (one_block)
+		records[XPMEM_BLOCK_PAGES] = ALIGN_DOWN(address, XPMEM_BLOCK_SIZE);
+	if (old.records)
+		memcpy(records + xpmem_chunk_index(&chunk, old.start), old.records,
+		       xpmem_chunk_pages(&old) * sizeof(*records));
+	else
+		attachment->arrays++;
+	replace_entry(attachment, &chunk, (void *)records + (one_block ? XPMEM_ONE_BLOCK : 0));
+	kfree(old.records);
 }
 
 /*

@@ -22,6 +22,7 @@ struct xpmem_chunk {
 	unsigned long end;
 	unsigned long *records;
 	unsigned long huge;
+	bool is_block;		/* the rest of the chunk has no records, nor room for any */
 };
 
 static inline unsigned long xpmem_record(unsigned long pfn, unsigned long flags)
@@ -65,12 +66,18 @@ static inline unsigned long xpmem_chunk_pages(const struct xpmem_chunk *chunk)
 	return xpmem_chunk_index(chunk, chunk->end);
 }
 
+/* Whether @address has a place for a record of its own. */
+static inline bool xpmem_chunk_has_room(const struct xpmem_chunk *chunk, unsigned long address)
+{
+	return chunk->records && address >= chunk->start && address < chunk->end;
+}
+
 static inline unsigned long xpmem_chunk_record(const struct xpmem_chunk *chunk,
 					       unsigned long address)
 {
 	unsigned long index = xpmem_chunk_index(chunk, address);
 
-	if (chunk->records)
+	if (xpmem_chunk_has_room(chunk, address))
 		return chunk->records[index];
 	return chunk->huge ? chunk->huge + index * PAGE_SIZE : 0;
 }
@@ -92,8 +99,10 @@ bool xpmem_chunk_find(struct xpmem_attachment *attachment, unsigned long start, 
 		      struct xpmem_chunk *chunk);
 bool xpmem_chunk_set_huge(struct xpmem_attachment *attachment, struct xpmem_chunk *chunk,
 			  unsigned long record);
-void xpmem_chunk_expand(struct xpmem_attachment *attachment, struct xpmem_chunk *chunk,
-			unsigned long *records);
+unsigned long *xpmem_array_create(struct xpmem_attachment *attachment, unsigned long address,
+				  bool one_block);
+void xpmem_chunk_expand(struct xpmem_attachment *attachment, unsigned long address,
+			unsigned long *records, bool one_block);
 void xpmem_chunk_thinned(struct xpmem_attachment *attachment, const struct xpmem_chunk *chunk);
 
 /* Visits the chunks that may have records, cut to [from, to) unless they are huge. */

@@ -196,7 +196,8 @@ static vm_fault_t handle_fault(struct vm_fault *vmf, bool huge)
 		return map_or_bail_out(&fault, vmf, huge, target);
 
 	if (vmf->flags & FAULT_FLAG_ALLOW_RETRY)
-		result = xpmem_obtain(attachment, fault.address, resolve_flags(&fault));
+		result = xpmem_obtain(attachment, fault.address,
+				      resolve_flags(&fault) | XPMEM_RESOLVE_CREATE);
 	else
 		result = xpmem_obtain_polling(attachment, fault.address, resolve_flags(&fault));
 	if (!result)

@@ -142,7 +142,8 @@ int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_
 	}
 	reach = xpmem_range_reach(state, range);
 	xpmem_range_open(space, &reach, blockable);
-	exported = tree_overlaps(&space->exports, &reach);
+	/* A chunk counts as touched before its first record; see xpmem_touched_reserve(). */
+	exported = tree_overlaps(&space->exports, &reach) && tree_overlaps(&space->touched, &reach);
 	imported = unmap && tree_overlaps(&space->imports, &range);
 	noted = (unmap || protect) && tree_overlaps(&space->notes, &range);
 	touched = unmap && tree_overlaps(&space->touched, &range);

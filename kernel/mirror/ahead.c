@@ -5,9 +5,14 @@
  * no state of their own.
  */
 #include <linux/hash.h>
+#include <linux/mempolicy.h>
+#include <linux/quotaops.h>
+#include <linux/shmem_fs.h>
 #include <linux/sizes.h>
+#include <linux/statfs.h>
 
 #include "compat/page_table.h"
+#include "core/note.h"
 #include "mirror/ahead.h"
 
 /* A shorter stream may be one small write that straddles pages. */
@@ -67,6 +72,17 @@ static bool has_room(struct mm_struct *mm, struct zone *zone)
 	       high_wmark_pages(zone) + ROOM_PAGES && xpmem_cgroup_has_room(mm, ROOM_PAGES);
 }
 
+/* For shmem. Unlike do_swap_page(), shmem_swapin_folio() waits whatever the fault's flags. */
+static bool file_has_room(struct file *file)
+{
+	struct inode *inode = file->f_mapping->host;
+	struct kstatfs space;
+
+	return !READ_ONCE(SHMEM_I(inode)->swapped) && !sb_any_quota_loaded(inode->i_sb) &&
+	       !vfs_statfs(&file->f_path, &space) &&
+	       (!space.f_blocks || space.f_bavail > ROOM_PAGES);
+}
+
 /* How many pages lie beyond @source in its VMA, its attachment and its page table. */
 static unsigned long pages_beyond(struct xpmem_attachment *attachment, struct vm_area_struct *vma,
 				  unsigned long source, bool backward)
@@ -78,55 +94,81 @@ static unsigned long pages_beyond(struct xpmem_attachment *attachment, struct vm
 }
 
 /* With these flags handle_mm_fault() keeps the mmap lock, and does not wait for swap. */
-static unsigned long fault_pages(struct vm_area_struct *vma, unsigned long source, long step,
-				 unsigned long pages, bool write)
+static bool fault_page(struct vm_area_struct *vma, unsigned long source, bool write)
 {
 	unsigned int flags = FAULT_FLAG_REMOTE | FAULT_FLAG_ALLOW_RETRY | FAULT_FLAG_RETRY_NOWAIT |
 			     (write ? FAULT_FLAG_WRITE : 0);
-	unsigned long done;
 
-	for (done = 0; done < pages; done++) {
-		source += step;
-		if (handle_mm_fault(vma, source, flags, NULL) & (VM_FAULT_ERROR | VM_FAULT_RETRY))
-			break;
-	}
-	return done;
+	return !(handle_mm_fault(vma, source, flags, NULL) & (VM_FAULT_ERROR | VM_FAULT_RETRY));
 }
 
-/*
- * The page at @source has just been faulted in from @zone, under the mmap lock that is still
- * held. Only anonymous memory is faulted ahead: in a file even a read creates a page, which
- * may take the last of a file system's space.
- */
-void xpmem_fault_ahead(struct xpmem_attachment *attachment, unsigned long source, bool write,
-		       struct zone *zone)
+static bool wants_more(const struct xpmem_stream *stream)
 {
-	struct vm_area_struct *vma = vma_lookup(attachment->owner->mm, source);
-	unsigned long pages = 0;
-	struct xpmem_stream stream;
-	long step;
+	return stream->announced || stream->pages >= FEWEST_PAGES;
+}
 
-	if (!vma_is_anonymous(vma) || userfaultfd_armed(vma))
-		return;
-	stream = take_stream(attachment, source);
-	step = stream.backward ? -PAGE_SIZE : PAGE_SIZE;
-	if (stream.announced || stream.pages >= FEWEST_PAGES)
-		pages = min_t(unsigned long, stream.pages,
-			      pages_beyond(attachment, vma, source, stream.backward));
-	/* One fault has brought all of a huge page. */
-	if (pages && !xpmem_walk(vma->vm_mm, source).huge && has_room(vma->vm_mm, zone))
-		pages = fault_pages(vma, source, step, pages, write);
-	else
-		pages = 0;
-	if (stream.announced)
-		return;
+/* @pages more of @stream have been faulted in, up to @source. A new one may go either way. */
+static void extend_stream(struct xpmem_attachment *attachment, struct xpmem_stream stream,
+			  unsigned long source, unsigned long pages)
+{
 	if (!stream.pages)
 		leave_stream(attachment, (struct xpmem_stream){
 			.next = source - PAGE_SIZE,
 			.pages = 1,
 			.backward = true,
 		});
-	stream.next = source + (pages + 1) * step;
-	stream.pages = min_t(unsigned long, stream.pages + pages + 1, MOST_PAGES);
+	stream.next = stream.backward ? source - PAGE_SIZE : source + PAGE_SIZE;
+	stream.pages = min_t(unsigned long, stream.pages + pages, MOST_PAGES);
 	leave_stream(attachment, stream);
+}
+
+/*
+ * The page at @source has just been faulted in from @zone, and the mmap lock is held. Of files
+ * only shmem is faulted ahead, and only for a writer, because there even a read creates a page.
+ */
+void xpmem_fault_ahead(struct xpmem_attachment *attachment, unsigned long source, bool write,
+		       struct zone *zone)
+{
+	struct vm_area_struct *vma = vma_lookup(attachment->owner->mm, source);
+	unsigned long pages = 0, done;
+	struct xpmem_stream stream;
+	long step;
+
+	if (!vma || !xpmem_is_plain_memory(vma) || userfaultfd_armed(vma) ||
+	    !(write ? vma->vm_flags & VM_WRITE : vma_is_anonymous(vma)))
+		return;
+	stream = take_stream(attachment, source);
+	step = stream.backward ? -PAGE_SIZE : PAGE_SIZE;
+	/* One fault has brought all of a huge page. */
+	if (wants_more(&stream) && !xpmem_walk(vma->vm_mm, source).huge &&
+	    has_room(vma->vm_mm, zone) && (vma_is_anonymous(vma) || file_has_room(vma->vm_file)))
+		pages = min_t(unsigned long, stream.pages,
+			      pages_beyond(attachment, vma, source, stream.backward));
+	for (done = 0; done < pages && fault_page(vma, source + step, write); done++)
+		source += step;
+	if (!stream.announced)
+		extend_stream(attachment, stream, source, done + 1);
+}
+
+/*
+ * Fills the empty entry at @source, unless the importer should drop its lock for that. So it
+ * waits only as a fault on its own memory would: do_anonymous_page() announces nothing, needs no
+ * sleeping lock once the VMA has an anon_vma, and meets no limit or policy of the owner's.
+ */
+bool xpmem_fault_at_once(struct xpmem_attachment *attachment, struct vm_area_struct *vma,
+			 unsigned long source, bool write)
+{
+	struct xpmem_stream stream;
+
+	if (!vma_is_anonymous(vma) || !vma->anon_vma || userfaultfd_armed(vma) || vma_policy(vma) ||
+	    !xpmem_cgroup_has_room(vma->vm_mm, ROOM_PAGES))
+		return false;
+	stream = take_stream(attachment, source);
+	if (!wants_more(&stream) && fault_page(vma, source, write)) {
+		extend_stream(attachment, stream, source, 1);
+		return true;
+	}
+	if (stream.owner)
+		leave_stream(attachment, stream);
+	return false;
 }

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Ending records, along with the importer's entries over them. */
-#include <linux/slab.h>
-
 #include "mirror/anchor.h"
 #include "mirror/forget.h"
 #include "mirror/zap.h"
@@ -82,28 +80,23 @@ struct xpmem_loss xpmem_forget_sources(struct xpmem_attachment *attachment, unsi
 	return loss;
 }
 
-/* Gives the chunk at @address an array of records, in place of any huge one. */
-int xpmem_make_page_records(struct xpmem_attachment *attachment, unsigned long address)
+/* Gives the chunk at @address, or one block of it, an array of records in place of any huge one. */
+int xpmem_make_page_records(struct xpmem_attachment *attachment, unsigned long address,
+			    bool one_block)
 {
 	struct xpmem_chunk chunk;
 	unsigned long *records;
 
 	if (xpmem_chunk_reserve(attachment, address))
 		return -ENOMEM;
-	xpmem_chunk_bound(attachment, address, &chunk);
-	records = kcalloc(xpmem_chunk_pages(&chunk), sizeof(*records), GFP_KERNEL_ACCOUNT);
+	records = xpmem_array_create(attachment, address, one_block);
 	if (!records)
 		return -ENOMEM;
 	mutex_lock(&attachment->lock);
 	xpmem_chunk_load(attachment, address, &chunk);
-	if (chunk.huge) {
+	if (chunk.huge)
 		xpmem_forget(attachment, chunk.start, chunk.end);
-		chunk.huge = 0;
-	}
-	if (chunk.records)
-		kfree(records);
-	else
-		xpmem_chunk_expand(attachment, &chunk, records);
+	xpmem_chunk_expand(attachment, address, records, one_block);
 	mutex_unlock(&attachment->lock);
 	return 0;
 }

@@ -14,6 +14,7 @@ struct xpmem_loss xpmem_forget(struct xpmem_attachment *attachment, unsigned lon
 			       unsigned long end);
 struct xpmem_loss xpmem_forget_sources(struct xpmem_attachment *attachment, unsigned long start,
 				       unsigned long last);
-int xpmem_make_page_records(struct xpmem_attachment *attachment, unsigned long address);
+int xpmem_make_page_records(struct xpmem_attachment *attachment, unsigned long address,
+			    bool one_block);
 
 #endif /* XPMEM_FORGET_H */

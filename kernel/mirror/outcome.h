@@ -27,6 +27,7 @@ enum xpmem_outcome {
 
 	/* What cannot be allocated under the attachment's lock. Its holder does so, and repeats. */
 	XPMEM_LACKS_SLOT,
+	XPMEM_LACKS_BLOCK,		/* an array for one block will do */
 	XPMEM_LACKS_ARRAY,
 	XPMEM_LACKS_TOUCHED,
 	XPMEM_LACKS_OWN_PAGE,

@@ -22,6 +22,7 @@ struct resolution {
 	unsigned long start;		/* the claim, as addresses */
 	unsigned long end;
 	bool is_plain_memory;
+	bool is_empty;			/* @source has a table, and nothing in it */
 	struct xpmem_scan scan;
 	struct xpmem_touched *touched;
 	unsigned long record;		/* of @source */
@@ -88,6 +89,18 @@ static unsigned long merge_record(unsigned long *record, unsigned long update)
 }
 
 /*
+ * MAP_POPULATE and reads leave shmem writable but clean. As in follow_page_pte(), the page's flag
+ * stands in for the entry's: only pageout() clears it, once the page is mapped nowhere.
+ */
+static unsigned long dirty_if_shmem(struct resolution *resolution, unsigned long record)
+{
+	if (!resolution->is_plain_memory || vma_is_anonymous(resolution->vma))
+		return record;
+	SetPageDirty(xpmem_record_page(record));
+	return record | XPMEM_RECORD_DIRTY;
+}
+
+/*
  * Records the entries that allow the access, and returns how many of them it did not allow
  * before. A writer leaves the others, which do_wp_page() would take away one by one.
  */
@@ -104,6 +117,8 @@ static __always_inline unsigned long record_entries(struct resolution *resolutio
 		if (write ? xpmem_record_is_writable(old) : old)
 			continue;
 		found = xpmem_scan_entry(&scan, ptep_get_lockless(pte));
+		if (write && unlikely((found & XPMEM_RECORD_WRITE) == XPMEM_RECORD_WRITABLE))
+			found = dirty_if_shmem(resolution, found);
 		if (write ? !xpmem_record_is_writable(found) : !found)
 			continue;
 		if (!write && xpmem_needs_own_copy(resolution->vma, xpmem_record_page(found)))
@@ -158,6 +173,7 @@ static __always_inline void mark_touched(struct resolution *resolution, unsigned
 	struct xpmem_attachment *attachment = resolution->attachment;
 	unsigned long source = xpmem_source_of(attachment, start);
 
+	attachment->is_dense = (start ^ attachment->latest_start) < XPMEM_CHUNK_SIZE;
 	attachment->latest_start = start;
 	attachment->latest_end = end;
 	xpmem_mark(resolution->touched->pages, source, source + end - start);
@@ -177,18 +193,31 @@ static void mark_huge_touched(struct resolution *resolution, struct xpmem_chunk 
 	mark_touched(resolution, resolution->start, resolution->end);
 }
 
+static bool is_used_in_order(struct resolution *resolution, struct xpmem_chunk *chunk)
+{
+	unsigned long block = ALIGN_DOWN(resolution->address, XPMEM_BLOCK_SIZE);
+
+	return xpmem_attachment_length(resolution->attachment) <= XPMEM_CHUNK_SIZE ||
+	       is_sequential(resolution->attachment, chunk, max(block, resolution->start),
+			     min(block + XPMEM_BLOCK_SIZE, resolution->end));
+}
+
+static bool reaches_beyond_block(struct resolution *resolution, struct xpmem_chunk *chunk)
+{
+	return is_used_in_order(resolution, chunk) ||
+	       vma_pages(resolution->vma) <= SMALL_SOURCE_PAGES;
+}
+
 /*
  * Records the block around the fault. Sequential use goes on outwards until a block adds
  * nothing, so that the cost follows the gain, even when each fault finds one new page.
  */
 static void record_neighbours(struct resolution *resolution, struct xpmem_chunk *chunk, pte_t *pte)
 {
-	struct xpmem_attachment *attachment = resolution->attachment;
 	unsigned long block = ALIGN_DOWN(resolution->address, XPMEM_BLOCK_SIZE);
 	unsigned long start = max(block, resolution->start);
 	unsigned long end = min(block + XPMEM_BLOCK_SIZE, resolution->end);
-	bool onward = xpmem_attachment_length(attachment) <= XPMEM_CHUNK_SIZE ||
-		      is_sequential(attachment, chunk, start, end);
+	bool onward = is_used_in_order(resolution, chunk);
 	unsigned long gain, edge;
 
 	if (!onward && vma_pages(resolution->vma) <= SMALL_SOURCE_PAGES) {
@@ -196,6 +225,8 @@ static void record_neighbours(struct resolution *resolution, struct xpmem_chunk 
 		mark_edges(resolution, start, end);
 		onward = true;
 	}
+	if (WARN_ON_ONCE(onward && chunk->is_block))
+		onward = false;
 	record_range(resolution, chunk, pte, start, end);
 	for (gain = onward; gain && end < resolution->end; end = edge) {
 		edge = min(end + XPMEM_BLOCK_SIZE, resolution->end);
@@ -275,8 +306,13 @@ static enum xpmem_outcome record_claim(struct resolution *resolution, struct xpm
 		xpmem_forget(attachment, chunk.start, chunk.end);
 		return XPMEM_AGAIN_INVALIDATED;
 	}
-	if (!chunk.records && !(walk->huge && fits_huge_record(resolution)))
-		return XPMEM_LACKS_ARRAY;
+	if (!chunk.records ? !(walk->huge && fits_huge_record(resolution)) : chunk.is_block) {
+		if (walk->huge || reaches_beyond_block(resolution, &chunk))
+			return XPMEM_LACKS_ARRAY;
+		if (!xpmem_chunk_has_room(&chunk, address))
+			return chunk.records || attachment->is_dense ? XPMEM_LACKS_ARRAY :
+								       XPMEM_LACKS_BLOCK;
+	}
 	resolution->touched = xpmem_touched_find(attachment->peer, resolution->source);
 	if (!resolution->touched)
 		return XPMEM_LACKS_TOUCHED;
@@ -332,8 +368,10 @@ static enum xpmem_outcome record_locked(struct resolution *resolution, struct pa
 		resolution->record = xpmem_scan_entry(&resolution->scan, ptep_get_lockless(walk.pte));
 	else
 		resolution->record = xpmem_scan_huge_entry(&resolution->scan, &walk);
-	if (!xpmem_record_allows(resolution->record, resolution->flags & XPMEM_RESOLVE_WRITE))
+	if (!xpmem_record_allows(resolution->record, resolution->flags & XPMEM_RESOLVE_WRITE)) {
+		resolution->is_empty = walk.pte && pte_none(ptep_get(walk.pte));
 		return XPMEM_AGAIN_ABSENT;
+	}
 	return record_claim(resolution, &walk);
 }
 
@@ -347,8 +385,9 @@ static enum xpmem_outcome reserve_and_record(struct resolution *resolution, stru
 		mutex_lock(&attachment->lock);
 		result = record_locked(resolution, page);
 		mutex_unlock(&attachment->lock);
-		if (result == XPMEM_LACKS_ARRAY)
-			error = xpmem_make_page_records(attachment, resolution->address);
+		if (result == XPMEM_LACKS_ARRAY || result == XPMEM_LACKS_BLOCK)
+			error = xpmem_make_page_records(attachment, resolution->address,
+							result == XPMEM_LACKS_BLOCK);
 		else if (result == XPMEM_LACKS_SLOT)
 			error = xpmem_chunk_reserve(attachment, resolution->address);
 		else if (result == XPMEM_LACKS_TOUCHED)
@@ -357,6 +396,15 @@ static enum xpmem_outcome reserve_and_record(struct resolution *resolution, stru
 			return result;
 	} while (!error);
 	return XPMEM_AGAIN_NO_MEMORY;
+}
+
+static enum xpmem_outcome create_page(struct resolution *resolution)
+{
+	if (resolution->flags & XPMEM_RESOLVE_CREATE &&
+	    xpmem_fault_at_once(resolution->attachment, resolution->vma, resolution->source,
+				resolution->flags & XPMEM_RESOLVE_WRITE))
+		return reserve_and_record(resolution, NULL);
+	return XPMEM_AGAIN_ABSENT;
 }
 
 static enum xpmem_outcome resolve_claimed(struct resolution *resolution)
@@ -368,6 +416,8 @@ static enum xpmem_outcome resolve_claimed(struct resolution *resolution)
 		result = reserve_and_record(resolution, NULL);
 		if (result != XPMEM_AGAIN_ABSENT)
 			return result;
+		if (resolution->is_empty)
+			return create_page(resolution);
 	}
 	/* GUP decides whether other memory may be shared at all; the neighbours are its like. */
 	page = xpmem_get_resident_page(resolution->vma, resolution->source,
@@ -466,6 +516,9 @@ static long fault_in(struct xpmem_attachment *attachment, unsigned long address,
 	 */
 	if (folio_test_anon(page_folio(page)))
 		folio_clear_referenced(page_folio(page));
+	else if (write && locked && !*locked)
+		/* fault_dirty_shared_page() drops the lock even where it has no cause to wait. */
+		*locked = mmap_read_trylock(mm);
 	/* Not after a wait, for which GUP drops the lock. */
 	if (!(flags & XPMEM_RESOLVE_ONE_PAGE) && (!locked || *locked))
 		xpmem_fault_ahead(attachment, source, write, page_zone(page));

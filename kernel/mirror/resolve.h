@@ -13,6 +13,7 @@ struct xpmem_attachment;
 #define XPMEM_RESOLVE_STARVED		BIT(2)	/* hold off invalidations of the page */
 #define XPMEM_RESOLVE_START_FAULT	BIT(3)	/* in the owner, but do not wait for it */
 #define XPMEM_RESOLVE_WAIT		BIT(4)	/* killably; the importer's lock is not held */
+#define XPMEM_RESOLVE_CREATE		BIT(5)	/* the page, if that needs no wait for the owner */
 
 enum xpmem_outcome xpmem_resolve(struct xpmem_attachment *attachment, unsigned long address,
 				 unsigned int flags);

@@ -74,8 +74,7 @@ static noinline void thin_table(struct mm_struct *mm, const struct xpmem_chunk *
 	while (pte < last && !pte_present(ptep_get(pte)))
 		pte++;
 	while (++pte < last)
-		if (!pte_none(ptep_get(pte)))
-			pte_clear(mm, start + (pte - walk.pte) * PAGE_SIZE, pte);
+		pte_clear(mm, start + (pte - walk.pte) * PAGE_SIZE, pte);
 	spin_unlock(lock);
 }
 
@@ -89,6 +88,9 @@ static __always_inline void thin_entries(struct xpmem_attachment *attachment, un
 	struct xpmem_chunk chunk;
 
 	if (!XPMEM_ZAP_FLUSHES_SPAN || !attachment->armed_tables || end - start <= 4 * PAGE_SIZE)
+		return;
+	/* Where few are in use, looking at every entry twice costs more than it saves. */
+	if (attachment->mapped_pages < (end - start) / PAGE_SIZE / 8)
 		return;
 	xpmem_for_each_chunk(&chunk, attachment, start, end)
 		thin_table(attachment->importer->mm, &chunk, start, end);

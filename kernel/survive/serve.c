@@ -19,7 +19,7 @@ static enum xpmem_outcome record_page(struct xpmem_attachment *attachment, unsig
 	if (xpmem_is_poisoned(page))
 		return XPMEM_REFUSED_SOURCE_FAULT;
 	xpmem_chunk_load(attachment, address, &chunk);
-	if (!chunk.records)
+	if (!xpmem_chunk_has_room(&chunk, address))
 		return XPMEM_LACKS_ARRAY;
 	if (kept->lingers && !kept->served)
 		xpmem_report_placeholder(&attachment->importer->process, address,
@@ -107,7 +107,7 @@ enum xpmem_outcome xpmem_serve(struct xpmem_attachment *attachment, unsigned lon
 		if (result == XPMEM_LACKS_OWN_PAGE)
 			supplied = settle_at(owner, xpmem_source_of(attachment, address));
 		else if (result == XPMEM_LACKS_ARRAY)
-			supplied = !xpmem_make_page_records(attachment, address);
+			supplied = !xpmem_make_page_records(attachment, address, false);
 		else
 			return result;
 	} while (supplied);

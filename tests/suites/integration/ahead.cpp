@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Pages are faulted in ahead of a sweep, within bounds, and on request.
 
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
 #include <cstring>
 
 #include "integration/mocks.hpp"
@@ -21,7 +25,7 @@ TEST_CASE("a sweep that stops has created at most twice what it touched, and at 
     const std::size_t touched = GENERATE(1, 4, 5, 6, 11, 100, 700, 1100);
     const bool backward = GENERATE(false, true);
     CAPTURE(touched, backward);
-    pairing shared{pages(2048), untouched_source};
+    pairing shared{pages(2048), GENERATE(&untouched_source, &map_shared)};
     sweep(shared, touched, backward);
     const std::size_t beyond = shared.in_owner(&present_pages) - touched;
     CHECK(beyond <= (touched <= 4 ? 0 : touched));
@@ -49,10 +53,59 @@ TEST_CASE("a sweep of untouched memory takes few faults, in either direction and
 TEST_CASE("scattered writes create only the pages that they touch") {
     const std::size_t stride = GENERATE(2, 5, 17);
     const std::size_t run = std::min<std::size_t>(stride - 1, 4);
-    pairing shared{pages(stride * 40), untouched_source};
+    pairing shared{pages(stride * 40), GENERATE(&untouched_source, &map_shared)};
     for (std::size_t index = 0; index < 40; ++index)
         fill(shared.view + pages(stride * index), pages(run), 2);
     CHECK(shared.in_owner(&present_pages) == 40 * run);
+}
+
+TEST_CASE("scattered writes to private memory seldom wait, unless the owner's cgroup is nearly full") {
+    const cgroup job;
+    pairing shared{pages(128), untouched_source};
+    job.add(shared.owner.pid());
+    const bool full = GENERATE(false, true);
+    if (full)
+        job.set("memory.max", job.number("memory.current") + 2 * shared.size + 4_MiB);
+    const auto waits = counted_during(XPMEM_IOC_COUNT_SLOW_FAULTS, [&] {
+        for (std::size_t at = 0; at < shared.size; at += pages(2))
+            REQUIRE(write_byte(shared.view + at, 1) == 0);
+    });
+    CHECK((full ? waits == 64 : waits <= 4));
+    CHECK(job.number("memory.current") >= pages(64));
+}
+
+TEST_CASE("in shared memory a writer takes few faults, and a reader creates only what it reads") {
+    pairing shared{pages(2048), map_shared};
+    CHECK(is_zero(shared.view, pages(100)));
+    CHECK(shared.in_owner(&present_pages) == 100);
+    CHECK(faults_during([&] { REQUIRE(shared.view_fills(2)); }) < 20 + shared.size / 2_MiB * 2);
+    CHECK(shared.owner_holds(2));
+}
+
+TEST_CASE("a sweep takes none of the last space of a tmpfs") {
+    const char* const directory = "/tmp/ahead";
+    mkdir(directory, 0700);
+    must(mount("none", directory, "tmpfs", 0, "size=15M"), "mount");
+    const descriptor file = open_file(std::string{directory} + "/file", O_RDWR | O_CREAT);
+    must(umount2(directory, MNT_DETACH), "umount");
+    must(ftruncate(file.get(), static_cast<off_t>(pages(200))), "ftruncate");
+    pairing shared{pages(200), file_source(file)};
+    sweep(shared, 100);
+    CHECK(shared.in_owner(&present_pages) == 100);
+}
+
+TEST_CASE("shared memory that is populated but clean takes few faults, and reclaim drops no write") {
+    const swap_space swap;
+    pairing shared{pages(512), [](std::size_t size) {
+                       std::byte* const memory = map_shared(size);
+                       is_zero(memory, size);
+                       return memory;
+                   }};
+    if (GENERATE(false, true))
+        REQUIRE(is_zero(shared.view, shared.size));
+    CHECK(faults_during([&] { REQUIRE(shared.view_fills(2)); }) <= 4);
+    REQUIRE(shared.in_owner(&page_out));
+    CHECK(shared.owner_holds(2));
 }
 
 TEST_CASE("a read creates no page") {
@@ -206,4 +259,40 @@ TEST_CASE("a window gives back the records of memory that its owner has freed") 
     }
     // The records would take 800 KiB.
     CHECK(eventually([&] { return job.field("memory.stat", "slab") < before + 400_KiB; }));
+}
+
+TEST_CASE("a window with one page in each chunk holds less than 1 KiB for each") {
+    const std::size_t chunk = pages(512);
+    const cgroup job;
+    pairing shared{200 * chunk, untouched_source};
+    peer importer;
+    job.add(importer.pid());
+    std::byte* const view = importer.run([all = shared.source] { return attach_all(all); });
+    const auto before = job.field("memory.stat", "slab");
+    CHECK(importer.run([=, size = shared.size] {
+        int failures = 0;
+        for (std::size_t at = 0; at < size; at += chunk)
+            failures += write_byte(view + at, 1);
+        return failures;
+    }) == 0);
+    // Debugging pads every object.
+    const std::size_t each = on_debug_kernel() ? 2_KiB : 1_KiB;
+    CHECK(eventually([&] { return job.field("memory.stat", "slab") < before + 200 * each; }));
+}
+
+TEST_CASE("a window loses each page with its owner, whether its chunk has one block in use or more") {
+    pairing shared{pages(2048)};
+    const std::size_t first = pages(GENERATE(0, 700, 2047));
+    const std::size_t second = pages(GENERATE(1, 20, 740, 1500, 2000));
+    const auto shows = [&](unsigned seed) {
+        return holds(shared.view + first, 1, seed, first) && holds(shared.view + second, 1, seed, second);
+    };
+    CHECK(shows(pairing::first));
+    shared.in_owner([=](std::byte* memory, std::size_t) {
+        for (const std::size_t at : {first, second})
+            fill(map_at(memory + at, pages(1)), pages(1), 2, at);
+    });
+    CHECK(shows(2));
+    shared.owner_replaces(3);
+    CHECK(shows(3));
 }
