@@ -71,7 +71,8 @@ static inline struct xpmem_touched *xpmem_touched_find(struct xpmem_peer *peer,
 	if (touched && source - touched->node.start < XPMEM_CHUNK_SIZE)
 		return touched;
 	touched = xa_load(&peer->touched, source >> XPMEM_CHUNK_SHIFT);
-	WRITE_ONCE(peer->latest, touched);
+	/* Pairs with the dependent read above, in another thread. */
+	smp_store_release(&peer->latest, touched);
 	return touched;
 }
 

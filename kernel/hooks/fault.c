@@ -152,7 +152,8 @@ static vm_fault_t refuse(const struct fault *fault, struct vm_fault *vmf,
  */
 static unsigned long bailout_target(struct xpmem_space *importer, struct vm_fault *vmf)
 {
-	unsigned long end = READ_ONCE(importer->bailout_end), ip;
+	/* Pairs with xpmem_ioctl_bailout(). */
+	unsigned long end = smp_load_acquire(&importer->bailout_end), ip;
 
 	if (likely(!end) || (vmf->flags & (FAULT_FLAG_USER | FAULT_FLAG_REMOTE)) != FAULT_FLAG_USER)
 		return 0;

@@ -142,8 +142,12 @@ int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_
 	}
 	reach = xpmem_range_reach(state, range);
 	xpmem_range_open(space, &reach, blockable);
-	/* A chunk counts as touched before its first record; see xpmem_touched_reserve(). */
-	exported = tree_overlaps(&space->exports, &reach) && tree_overlaps(&space->touched, &reach);
+	/*
+	 * A chunk counts as touched before its first record. But a fault that has a claim may be
+	 * reading the tables already, under an attachment's lock for which we must wait.
+	 */
+	exported = tree_overlaps(&space->exports, &reach) &&
+		   (tree_overlaps(&space->touched, &reach) || !list_empty(&state->claims));
 	imported = unmap && tree_overlaps(&space->imports, &range);
 	noted = (unmap || protect) && tree_overlaps(&space->notes, &range);
 	touched = unmap && tree_overlaps(&space->touched, &range);

@@ -15,6 +15,7 @@ long xpmem_ioctl_bailout(struct xpmem_call *call)
 	if (IS_ERR(space))
 		return PTR_ERR(space);
 	WRITE_ONCE(space->bailout_start, call->bailout.start);
-	WRITE_ONCE(space->bailout_end, call->bailout.end);
+	/* Pairs with bailout_target(). */
+	smp_store_release(&space->bailout_end, call->bailout.end);
 	return 0;
 }

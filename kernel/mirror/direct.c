@@ -70,6 +70,8 @@ static __always_inline unsigned long find_page(const struct xpmem_scan *scan, pt
 static __always_inline unsigned long copy_run(unsigned long physical, void __user *buffer,
 					      unsigned long length, bool write)
 {
+	/* Later pages' addresses do not depend on their entries. Pairs with __folio_mark_uptodate(). */
+	smp_rmb();
 	return write ? raw_copy_from_user(__va(physical), buffer, length) :
 		       raw_copy_to_user(buffer, __va(physical), length);
 }

@@ -369,7 +369,7 @@ static enum xpmem_outcome record_locked(struct resolution *resolution, struct pa
 	else
 		resolution->record = xpmem_scan_huge_entry(&resolution->scan, &walk);
 	if (!xpmem_record_allows(resolution->record, resolution->flags & XPMEM_RESOLVE_WRITE)) {
-		resolution->is_empty = walk.pte && pte_none(ptep_get(walk.pte));
+		resolution->is_empty = walk.pte && pte_none(ptep_get_lockless(walk.pte));
 		return XPMEM_AGAIN_ABSENT;
 	}
 	return record_claim(resolution, &walk);

@@ -190,7 +190,8 @@ struct xpmem_ioc_watch {
  * than wait or get SIGBUS. If it faults on an attachment, and the owner's page
  * cannot be mapped at once, the thread goes on at @end with its other registers
  * as they were. Such a fault maps no kept or lingering page. An address space
- * has one such range, which is empty at first.
+ * has one such range, which is empty at first. Do not change it while another
+ * thread may fault.
  */
 struct xpmem_ioc_bailout {
 	__u32 size;

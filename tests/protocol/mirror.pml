@@ -101,19 +101,29 @@ inline end_lease(who, wanted)
 	fi
 }
 
+inline xpmem_range_open()
+{
+	owner.open++;
+	importers[0].stale = importers[0].claimed;
+	importers[1].stale = importers[1].claimed;
+	end_lease(importers[0], guard(open_ends_leases));
+	end_lease(importers[1], guard(open_ends_leases))
+}
+
+/* The chunk may have no entry in the tree of touched pages. Any thread may add one at any time. */
+#define is_stranger(who) \
+	(!who.record && !who.touched && !who.kept && !(who.claimed && guard(open_minds_claims)))
+
 /* The part of xpmem_invalidate_start() that every event has. */
 inline xpmem_invalidate_start()
 {
 	if
-	:: atomic {			/* xpmem_range_open() */
-		!owner.unhooked;
-		owner.open++;
-		importers[0].stale = importers[0].claimed;
-		importers[1].stale = importers[1].claimed;
-		end_lease(importers[0], guard(open_ends_leases));
-		end_lease(importers[1], guard(open_ends_leases))
-	   };
+	:: atomic { !owner.unhooked; xpmem_range_open() };
 		forget_exports(guard(open_forgets))	/* invalidate_exports() */
+	:: atomic {
+		!owner.unhooked && is_stranger(importers[0]) && is_stranger(importers[1]);
+		xpmem_range_open()
+	   }
 	:: owner.unhooked
 	fi
 }
