@@ -8,7 +8,6 @@
 
 #include <fmt/format.h>
 
-#include <deque>
 #include <dlfcn.h>
 #include <filesystem>
 #include <set>
@@ -92,16 +91,17 @@ struct reader {
 // An owner on the first CPU, and a reader on each CPU. A lone reader is the one on the last.
 class speed_fixture {
 public:
-    speed_fixture(const std::vector<unsigned>& cpus, bench::backing pages, bench::readv_call preload) {
+    speed_fixture(const std::vector<unsigned>& cpus, bench::backing pages, bench::readv_call preload)
+        : readers_(cpus.size()) {
         owner_.run([cpu = cpus.front()] {
             run_on(cpu);
             prctl(PR_SET_PTRACER, getppid()); // Or Yama would refuse process_vm_readv to its siblings.
         });
         const xpmem_segid_t segid = bench::export_all(owner_);
         const bench::remote_span source = bench::allocate_in(owner_, sizes.back(), pages);
-        for (const unsigned cpu : cpus) {
-            reader& added = readers_.emplace_front();
-            added.path = added.process.run([=, owner = owner_.pid()] {
+        for (std::size_t index = 0; index < cpus.size(); ++index) {
+            reader& each = readers_[index];
+            each.path = each.process.run([=, cpu = cpus[index], owner = owner_.pid()] {
                 run_on(cpu);
                 const auto space = bench::remote_space::get(segid);
                 const auto destination = bench::buffer{source.size(), pages}.release();
@@ -135,7 +135,7 @@ public:
 
     // The readers start together, and the time runs from the first one's start to the last one's end.
     [[nodiscard]] double sample(way how, std::size_t count, std::size_t size) const {
-        const auto chosen = std::ranges::subrange{readers_.begin(), readers_.begin() + std::ptrdiff_t(count)};
+        const auto chosen = std::span{readers_}.last(count);
         // This warms what the previous way left cold.
         for (const reader& each : chosen)
             each.process.start([=, path = each.path] { path.fetch(how, size); });
@@ -155,7 +155,7 @@ public:
 
 private:
     bench::worker owner_;
-    std::deque<reader> readers_;
+    std::vector<reader> readers_;
 };
 
 rate rate_of(std::vector<double> samples) {
