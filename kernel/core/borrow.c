@@ -4,20 +4,14 @@
  * tell when only they are left. With mmget_not_zero() each, they could keep a dead process's
  * memory alive for as long as they overlapped.
  */
-#include <linux/file.h>
 #include <linux/sched/mm.h>
 
 #include "core/borrow.h"
 #include "core/space.h"
 
-/* Holds the space's file, whose release is the sign that exit_mmap() is done. */
 static void put_abandoned_mm(struct work_struct *work)
 {
-	struct xpmem_space *space = container_of(work, struct xpmem_space, borrowers.last_put);
-	struct file *file = get_file(space->file);
-
-	mmput(space->mm);
-	fput(file);
+	mmput(container_of(work, struct xpmem_space, borrowers.last_put)->mm);
 }
 
 void xpmem_borrow_init(struct xpmem_space *space)

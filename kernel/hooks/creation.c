@@ -42,7 +42,6 @@ static void free_space(struct work_struct *work)
 static int release_file(struct inode *inode, struct file *file)
 {
 	file->f_mapping = inode->i_mapping;
-	xpmem_settle_after_exit(file->private_data);
 	xpmem_space_put(file->private_data);
 	return 0;
 }

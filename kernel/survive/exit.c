@@ -100,8 +100,9 @@ static void keep_touched(struct xpmem_space *space, long limit)
 	for (turn = 0; turn < TURNS; turn++) {
 		xpmem_for_each_touched(touched, space, 0, ULONG_MAX) {
 			xpmem_run_begin(&run, touched, 0, ULONG_MAX);
+			/* An attach or detach between turns may have changed a run's length. */
 			while (xpmem_run_advance(&run, describe_mapped))
-				if (turn_of(&run) == turn)
+				if (turn_of(&run) == turn || turn == TURNS - 1)
 					keep_run(&run, limit);
 			/* An attachment may have closed while take_hugetlb() let go of the lock. */
 			xpmem_release_uncovered(touched);
@@ -133,7 +134,6 @@ void xpmem_keep(struct xpmem_space *space)
 	/* No user is left to hold this for long, and exit_mmap() is about to take it anyway. */
 	mmap_read_lock(space->mm);
 	mutex_lock(&survival->lock);
-	survival->awaits_exit_mmap = true;
 	payer = xpmem_get_memcg(space->process.pid, survival->memcg);
 	mem_cgroup_put(survival->memcg);
 	survival->memcg = payer;
@@ -146,6 +146,7 @@ void xpmem_keep(struct xpmem_space *space)
 
 	/* Pairs with xpmem_space_is_gone(). */
 	smp_store_release(&space->gone, true);
+	xpmem_tend_soon(survival);
 	mutex_unlock(&survival->lock);
 	mmap_read_unlock(space->mm);
 	xpmem_notes_cut(space, 0, ULONG_MAX);

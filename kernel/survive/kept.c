@@ -58,7 +58,7 @@ void xpmem_kept_add(struct xpmem_kept *kept)
 		xpmem_tend_soon(survival);
 	kept->lingers = !survival->counts_for_peers;
 	count_lingering(kept, xpmem_count_bits(kept->held));
-	if (kept->lingers)
+	if (xpmem_kept_is_evictable(kept))
 		list_lru_add_obj(&xpmem_evictable, &kept->evictable_link);
 }
 
@@ -66,12 +66,14 @@ void xpmem_kept_stop_lingering(struct xpmem_kept *kept)
 {
 	count_lingering(kept, -xpmem_count_bits(kept->held));
 	kept->lingers = false;
-	list_lru_del_obj(&xpmem_evictable, &kept->evictable_link);
+	if (!xpmem_kept_is_evictable(kept))
+		list_lru_del_obj(&xpmem_evictable, &kept->evictable_link);
 }
 
 static void unlink(struct xpmem_kept *kept)
 {
-	xpmem_kept_stop_lingering(kept);
+	count_lingering(kept, -xpmem_count_bits(kept->held));
+	list_lru_del_obj(&xpmem_evictable, &kept->evictable_link);
 	list_del(&kept->queue_link);
 	list_del_init(&kept->unsettled_link);
 	interval_tree_remove(&kept->node, &kept->space->survival->table);
@@ -130,18 +132,17 @@ struct xpmem_kept *xpmem_kept_find(struct xpmem_space *space, unsigned long sour
 	return kept;
 }
 
-/* Lets the peer keep those of @bits that the table holds, and returns how many they are. */
-unsigned int xpmem_grant(struct xpmem_touched *touched, const unsigned long *bits)
+/* Lets the peer keep what the table holds of [start, last], and returns how many pages that is. */
+unsigned int xpmem_grant(struct xpmem_touched *touched, unsigned long start, unsigned long last)
 {
 	struct xpmem_kept *kept, *next;
 	DECLARE_PAGE_BITS(granted);
 	unsigned int pages = 0;
 
-	xpmem_for_each_kept(kept, next, touched->peer->owner, touched->node.start,
-			    touched->node.last) {
-		if (!bitmap_and(granted, bits, kept->held, XPMEM_CHUNK_PAGES))
+	xpmem_for_each_kept(kept, next, touched->peer->owner, start, last) {
+		xpmem_select(granted, start, start, last);
+		if (!bitmap_and(granted, granted, kept->held, XPMEM_CHUNK_PAGES))
 			continue;
-		VM_WARN_ON_ONCE(bitmap_intersects(granted, touched->kept, XPMEM_CHUNK_PAGES));
 		count_peers(kept, granted, 1);
 		bitmap_or(touched->kept, touched->kept, granted, XPMEM_CHUNK_PAGES);
 		pages += xpmem_count_bits(granted);

@@ -10,7 +10,7 @@
 enum xpmem_page_state {
 	XPMEM_PAGE_BORROWED,	/* a reference on a page that others may use too */
 	XPMEM_PAGE_UNCHARGED,	/* a copy that could not wait for room in the cgroup */
-	XPMEM_PAGE_IN_FILE,	/* no page yet: shmem has it in swap, or is moving it */
+	XPMEM_PAGE_IN_FILE,	/* no page yet: shmem has it in swap, or has yet to fill it */
 	XPMEM_PAGE_OWN,		/* final, and the only state that importers may map */
 };
 
@@ -33,7 +33,8 @@ struct xpmem_kept {
 	DECLARE_PAGE_BITS(servable);	/* nothing can be mapped there unannounced */
 	bool served;			/* importers may have records of its pages */
 	struct file *file;		/* a reference, while a page is XPMEM_PAGE_IN_FILE */
-	bool lingers;			/* its owner lives, so it is in xpmem_evictable */
+	bool lingers;			/* its owner lives */
+	bool lacked_memory;		/* for a page, while it was filled */
 	struct xpmem_queue *queue;
 	struct list_head queue_link;
 	struct list_head evictable_link;
@@ -54,9 +55,8 @@ struct xpmem_survival {
 	struct xpmem_queue mailboxes;
 	struct xpmem_queue buffers;
 	struct list_head unsettled;	/* oldest first */
-	struct mem_cgroup *memcg;	/* the owner's, when we last looked */
+	struct mem_cgroup *memcg;	/* the owner's, until it is gone and all is settled */
 	bool counts_for_peers;		/* from the exit on, against their keep_limit */
-	bool awaits_exit_mmap;		/* which will leave most pages to us alone */
 	struct delayed_work tending;	/* settles, and ends what has lingered for too long */
 
 	struct work_struct placing;	/* maps a placeholder at @hole */
@@ -73,7 +73,7 @@ struct xpmem_run {
 	unsigned int end;
 	struct xpmem_note origin;
 	struct xpmem_queue *queue;	/* of its class */
-	unsigned int pages_in_files;	/* counts them over a whole munmap() or exit */
+	unsigned int pages_in_swap;	/* counts them over a whole munmap() or exit */
 };
 
 /* Whatever a mapping that is going away has at @source: see xpmem_run_advance(). */
@@ -92,7 +92,7 @@ void xpmem_kept_drop(struct xpmem_kept *kept, const unsigned long *bits);
 void xpmem_kept_drop_unwanted(struct xpmem_kept *kept);
 void xpmem_kept_evict(struct xpmem_kept *kept, int cause);
 void xpmem_queue_trim(struct xpmem_queue *queue, unsigned long pages, int cause);
-unsigned int xpmem_grant(struct xpmem_touched *touched, const unsigned long *bits);
+unsigned int xpmem_grant(struct xpmem_touched *touched, unsigned long start, unsigned long last);
 void xpmem_release_uncovered(struct xpmem_touched *touched);
 
 void xpmem_run_begin(struct xpmem_run *run, struct xpmem_touched *touched, unsigned long start,
@@ -126,6 +126,13 @@ static inline struct xpmem_kept_page *xpmem_kept_page(struct xpmem_kept *kept, u
 static inline bool xpmem_kept_is_shared(const struct xpmem_kept *kept)
 {
 	return kept->origin.flags & VM_MAYSHARE;
+}
+
+/* A file may live on, and then each dead owner's copy of a buffer in it is memory on top. */
+static inline bool xpmem_kept_is_evictable(const struct xpmem_kept *kept)
+{
+	return kept->lingers || (kept->queue == &kept->space->survival->buffers &&
+				 kept->origin.backing != XPMEM_BACKING_ANONYMOUS);
 }
 
 /* From the last mmput() on, the table is xpmem_keep()'s. Its locks order these two reads. */

@@ -77,9 +77,12 @@ static void take_runs(struct xpmem_run *run, unsigned long start, unsigned long 
 	while (xpmem_run_advance(run, describe_unmapped)) {
 		run->origin.start = max(run->origin.start, start);
 		run->origin.last = min(run->origin.last, last);
-		if (run->origin.backing != XPMEM_BACKING_OTHER && run->queue != left_out &&
-		    run->queue->pages < 2 * MAX_PAGES)
-			xpmem_take(run, run->end - run->first);
+		if (run->origin.backing == XPMEM_BACKING_OTHER || run->queue == left_out)
+			continue;
+		/* Past what can linger, a peer gets only the pages that were taken for others. */
+		if (run->queue->pages >= 2 * MAX_PAGES)
+			run->origin.backing = XPMEM_BACKING_OTHER;
+		xpmem_take(run, run->end - run->first);
 	}
 }
 

@@ -103,7 +103,7 @@ bool xpmem_settle_page(struct xpmem_kept *kept, unsigned int bit)
 
 /*
  * Where a copy does not fit, the others have left no room for the rest of the cgroup either, and
- * its next allocation would call the OOM killer. So all of the owner's buffers go.
+ * its next allocation would call the OOM killer. So all of the owner's buffers go first.
  */
 static void settle(struct xpmem_kept *kept)
 {
@@ -111,11 +111,11 @@ static void settle(struct xpmem_kept *kept)
 
 	refcount_inc(&kept->references);
 	for_each_set_bit(bit, kept->held, XPMEM_CHUNK_PAGES) {
-		if (!xpmem_settle_page(kept, bit)) {
+		if (xpmem_settle_page(kept, bit))
+			continue;
+		xpmem_queue_trim(&kept->space->survival->buffers, 0, XPMEM_IOC_REASON_NO_MEMORY);
+		if (!xpmem_settle_page(kept, bit))
 			xpmem_kept_evict(kept, XPMEM_IOC_REASON_NO_MEMORY);
-			xpmem_queue_trim(&kept->space->survival->buffers, 0,
-					 XPMEM_IOC_REASON_NO_MEMORY);
-		}
 	}
 	list_del_init(&kept->unsettled_link);
 	if (kept->file)
@@ -143,11 +143,24 @@ static long expire(struct xpmem_space *space)
 	return delay;
 }
 
-/* Needs the lock. */
+/* Needs the lock. With nothing left to copy, a permit must not keep a dead job's cgroup in memory. */
 void xpmem_tend_soon(struct xpmem_survival *survival)
 {
-	if (!list_empty(&survival->unsettled) && !survival->awaits_exit_mmap)
+	if (!list_empty(&survival->unsettled)) {
 		mod_delayed_work(xpmem_workqueue, &survival->tending, SETTLE_DELAY);
+	} else if (survival->space->gone) {
+		mem_cgroup_put(survival->memcg);
+		survival->memcg = NULL;
+	}
+}
+
+/* Until exit_mmap() has freed the tables, every page would need a copy. It gets a second. */
+static bool is_due(struct xpmem_kept *kept)
+{
+	struct mm_struct *mm = kept->space->mm;
+	bool in_exit_mmap = !atomic_read(&mm->mm_users) && mm_pgtables_bytes(mm);
+
+	return time_after_eq(jiffies, kept->taken + (in_exit_mmap ? HZ : SETTLE_DELAY));
 }
 
 /* The worker. It runs again only for entries that are still too young to settle or to expire. */
@@ -159,8 +172,7 @@ void xpmem_tend(struct work_struct *work)
 
 	mutex_lock(&survival->lock);
 	while ((kept = list_first_entry_or_null(&survival->unsettled, struct xpmem_kept,
-						unsettled_link)) &&
-	       !survival->awaits_exit_mmap && time_after_eq(jiffies, kept->taken + SETTLE_DELAY)) {
+						unsettled_link)) && is_due(kept)) {
 		settle(kept);
 		cond_resched();
 	}
@@ -169,13 +181,4 @@ void xpmem_tend(struct work_struct *work)
 		mod_delayed_work(xpmem_workqueue, &survival->tending, max_t(long, delay, SETTLE_DELAY));
 	xpmem_tend_soon(survival);
 	mutex_unlock(&survival->lock);
-}
-
-/* The space's file is being released, which task_work_run() does after exit_mmap(). */
-void xpmem_settle_after_exit(struct xpmem_space *space)
-{
-	mutex_lock(&space->survival->lock);
-	space->survival->awaits_exit_mmap = false;
-	xpmem_tend_soon(space->survival);
-	mutex_unlock(&space->survival->lock);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The lifetime of the tables, and their shrinker. Lingering pages, served or not, yield to reclaim
+ * The lifetime of the tables, and their shrinker. Evictable pages, served or not, yield to reclaim
  * of the node or of the owner's cgroup. The shrinker counts entries and not pages, so
  * do_shrink_slab() asks for them only when reclaim is about to fail.
  */
@@ -32,8 +32,9 @@ static bool yield_to_reclaim(struct xpmem_kept *kept)
 
 	if (!mutex_trylock(&survival->lock))
 		return false;
-	yields = kept->lingers && (kept->queue != &survival->mailboxes ||
-				   !xpmem_kept_is_shared(kept) || kept->queue->pages > SPARED_PAGES);
+	yields = !list_empty(&kept->evictable_link) &&
+		 (kept->queue != &survival->mailboxes || !xpmem_kept_is_shared(kept) ||
+		  kept->queue->pages > SPARED_PAGES);
 	if (yields)
 		xpmem_kept_evict(kept, XPMEM_IOC_REASON_NO_MEMORY);
 	mutex_unlock(&survival->lock);

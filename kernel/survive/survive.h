@@ -13,7 +13,6 @@ void xpmem_survival_destroy(struct xpmem_space *space);
 
 void xpmem_linger(struct xpmem_space *space, unsigned long start, unsigned long last);
 void xpmem_keep(struct xpmem_space *space);
-void xpmem_settle_after_exit(struct xpmem_space *space);
 void xpmem_release_kept(struct xpmem_peer *peer, unsigned long start, unsigned long last);
 
 enum xpmem_outcome xpmem_serve(struct xpmem_attachment *attachment, unsigned long address,

@@ -15,9 +15,9 @@
 #define MAX_ENTRY_PAGES (PAGE_SIZE / sizeof(struct xpmem_kept_page))
 
 /* Enough for mailboxes. To read back more would fill a cgroup that had swapped it out to fit. */
-#define MAX_PAGES_IN_FILES (SZ_1M >> PAGE_SHIFT)
+#define MAX_PAGES_IN_SWAP (SZ_1M >> PAGE_SHIFT)
 
-/* Starts a walk over what a peer may keep of [start, last]. Needs the table's lock. */
+/* Starts a walk over what a peer may keep of [start, last], and does not yet. Needs the table's lock. */
 void xpmem_run_begin(struct xpmem_run *run, struct xpmem_touched *touched, unsigned long start,
 		     unsigned long last)
 {
@@ -27,6 +27,7 @@ void xpmem_run_begin(struct xpmem_run *run, struct xpmem_touched *touched, unsig
 	run->touched = touched;
 	run->end = 0;
 	xpmem_select(run->wanted, touched->node.start, start, last);
+	bitmap_andnot(run->wanted, run->wanted, touched->kept, XPMEM_CHUNK_PAGES);
 	if (bitmap_and(run->wanted, run->wanted, touched->pages, XPMEM_CHUNK_PAGES) &&
 	    xpmem_segment_state(peer->segment) != XPMEM_IOC_REMOVED &&
 	    atomic_read(&peer->importer->mm->mm_users))
@@ -74,13 +75,19 @@ static __always_inline void borrow(struct xpmem_kept *kept, unsigned long source
 	hold(kept, source, page, XPMEM_PAGE_BORROWED);
 }
 
-/* For a page on which even a brief reference would do harm. Returns false if there is no copy. */
-static bool copy_now(struct xpmem_kept *kept, unsigned long source, struct page *page)
+#define COPY_NOW_GFP (GFP_NOWAIT | __GFP_NOWARN | __GFP_NOMEMALLOC)
+
+/* For a page that cannot be borrowed. A cgroup may be full of page cache, which we cannot reclaim. */
+static void copy_now(struct xpmem_kept *kept, unsigned long source, struct page *page)
 {
-	page = xpmem_copy_page(page, GFP_NOWAIT | __GFP_NOWARN | __GFP_NOMEMALLOC);
-	if (!IS_ERR(page))
-		hold(kept, source, page, XPMEM_PAGE_UNCHARGED);
-	return !IS_ERR(page);
+	struct page *copy = xpmem_copy_page(page, COPY_NOW_GFP | __GFP_ACCOUNT);
+	enum xpmem_page_state state = IS_ERR(copy) ? XPMEM_PAGE_UNCHARGED : XPMEM_PAGE_OWN;
+
+	if (IS_ERR(copy))
+		copy = xpmem_copy_page(page, COPY_NOW_GFP);
+	if (!IS_ERR(copy))
+		hold(kept, source, copy, state);
+	kept->lacked_memory |= copy == ERR_PTR(-ENOMEM);
 }
 
 /* Where a reference does not force it, a forked child would write to the page and not copy it. */
@@ -153,7 +160,7 @@ static void take_private(struct xpmem_kept *kept)
 
 /*
  * The file has the pages, whatever became of the owner's entries. If it can still be sealed they
- * are copied, because memfd_wait_for_pins() gives a reference only 150 ms to go.
+ * are copied where there is room, because memfd_wait_for_pins() gives a reference 150 ms to go.
  */
 static void take_shmem(struct xpmem_run *run, struct xpmem_kept *kept)
 {
@@ -163,13 +170,16 @@ static void take_shmem(struct xpmem_run *run, struct xpmem_kept *kept)
 
 	for_each_source(source, kept) {
 		pgoff_t index = xpmem_file_index(&kept->origin, source);
-		struct page *page = find_get_page(mapping, index);
+		struct page *page = find_get_page(mapping, index), *copy;
 
 		if (page && PageUptodate(page)) {
-			if (!sealable || !copy_now(kept, source, page))
+			copy = sealable ? xpmem_copy_page(page, COPY_NOW_GFP | __GFP_ACCOUNT) : NULL;
+			if (IS_ERR_OR_NULL(copy))
 				borrow(kept, source, page);
-		} else if (xa_load(&mapping->i_pages, index) &&
-			   run->pages_in_files++ < MAX_PAGES_IN_FILES) {
+			else
+				hold(kept, source, copy, XPMEM_PAGE_OWN);
+		} else if (page || (xa_load(&mapping->i_pages, index) &&
+				    run->pages_in_swap++ < MAX_PAGES_IN_SWAP)) {
 			kept->file = kept->file ?: get_file(kept->origin.file);
 			hold(kept, source, NULL, XPMEM_PAGE_IN_FILE);
 		}
@@ -216,6 +226,8 @@ static void take_pages(struct xpmem_run *run, unsigned int first, unsigned int e
 		take_hugetlb(kept);
 	else
 		take_private(kept);
+	if (kept->lacked_memory)
+		run->touched->loss = XPMEM_IOC_REASON_NO_MEMORY;
 	if (bitmap_empty(kept->held, XPMEM_CHUNK_PAGES))
 		xpmem_kept_put(kept);
 	else
@@ -225,21 +237,19 @@ static void take_pages(struct xpmem_run *run, unsigned int first, unsigned int e
 /* Lets the peer keep the first @pages of its run, and returns how many of them could be had. */
 unsigned int xpmem_take(struct xpmem_run *run, unsigned int pages)
 {
-	struct xpmem_touched *touched = run->touched;
+	unsigned long start = xpmem_source_at(run->touched->node.start, run->first);
+	unsigned long last = start + pages * PAGE_SIZE - 1;
 	unsigned int first, end;
 	struct xpmem_kept *kept, *next;
-	DECLARE_PAGE_BITS(bits) = {};
 	DECLARE_PAGE_BITS(missing) = {};
 
-	bitmap_set(bits, run->first, pages);
 	if (run->origin.backing != XPMEM_BACKING_OTHER && run->origin.flags & VM_READ)
 		bitmap_set(missing, run->first, pages);
-	xpmem_for_each_kept(kept, next, touched->peer->owner, touched->node.start,
-			    touched->node.last)
+	xpmem_for_each_kept(kept, next, run->touched->peer->owner, start, last)
 		bitmap_andnot(missing, missing, kept->held, XPMEM_CHUNK_PAGES);
 	xpmem_for_each_row(first, end, missing) {
 		end = min_t(unsigned int, end, first + MAX_ENTRY_PAGES);
 		take_pages(run, first, end);
 	}
-	return xpmem_grant(touched, bits);
+	return xpmem_grant(run->touched, start, last);
 }

@@ -5,6 +5,8 @@
 #include <sys/mount.h>
 #include <sys/statfs.h>
 
+#include <deque>
+
 #include "integration/helpers.hpp"
 
 using namespace xpmem::test;
@@ -214,4 +216,41 @@ TEST_CASE("a lingering page that reclaim took names that as its cause", "[teardo
     CHECK(read_byte(shared.view + 1_MiB) == -SIGBUS);
     CHECK(events(seen).at(0).reason == XPMEM_IOC_REASON_HOLE);
     CHECK(events(seen).at(0).cause == XPMEM_IOC_REASON_RECLAIMED);
+}
+
+TEST_CASE("dead owners' copies of a file that lives on yield to the rest of their cgroup", "[teardown]") {
+    const cgroup job;
+    job.set("memory.max", 16_MiB);
+    const descriptor file = memory_file(0, GENERATE(0U, MFD_ALLOW_SEALING));
+    fill_file(file.get(), 4_MiB, 2);
+    std::deque<pairing> owners;
+    for (int index = 0; index < 3; ++index) {
+        pairing& shared = owners.emplace_back(4_MiB, file_source(file));
+        job.add(shared.owner.pid());
+        REQUIRE(touch(shared.view, shared.size) == 0);
+        kill_owner(shared);
+        CHECK(shared.view_holds(2));
+    }
+    peer bystander;
+    job.add(bystander.pid());
+    CHECK(bystander.run([] { return holds(map_filled(12_MiB, 3), 12_MiB, 3); }));
+    CHECK(job.field("memory.events", "oom_kill") == 0);
+    for (const pairing& shared : owners)
+        CHECK(never_wrong(shared.view, shared.size, 2));
+}
+
+TEST_CASE("in a full cgroup, buffers make room for the copies of mailboxes", "[teardown]") {
+    const cgroup job;
+    job.set("memory.max", 10_MiB);
+    const descriptor file = memory_file(0);
+    fill_file(file.get(), 4_MiB, 2);
+    pairing shared{4_MiB, file_source(file)};
+    job.add(shared.owner.pid());
+    const exported buffer = shared.owner.run([] { return export_filled(8_MiB, 3); });
+    REQUIRE(touch(attach_all(buffer), buffer.size) == 0);
+    for (std::size_t at = 0; at < shared.size; at += pages(16))
+        REQUIRE(touch(attach(shared.apid, at, pages(16)), pages(16)) == 0);
+    kill_owner(shared);
+    CHECK(shared.view_holds(2));
+    CHECK(job.field("memory.events", "oom_kill") == 0);
 }

@@ -323,3 +323,21 @@ TEST_CASE("an owner is gone once it is reaped, however busy its readers are", "[
     REQUIRE(eventually([=] { return *rounds > 32; }));
     kill_owner(shared);
 }
+
+TEST_CASE("attachments that come and go during the owner's exit neither lose nor leak a page", "[teardown]") {
+    for (int round = 0; round < 10; ++round) {
+        // The buffer makes the exit long, and the others' lengths change with the second attachment.
+        pairing shared{4_MiB + pages(64), shmem_source};
+        const std::byte* const buffer = attach(shared.apid, 0, 4_MiB);
+        const std::byte* const mailbox = attach(shared.apid, 4_MiB, pages(2));
+        REQUIRE(touch(shared.view, shared.size) == 0);
+        detach(shared.view);
+        shared.owner.start([] { _exit(0); });
+        for (void* other = nullptr; !failed(other = try_attach(shared.apid, 4_MiB, pages(64)));)
+            detach(other);
+        REQUIRE(shared.owner.wait() == 0);
+        CHECK(holds(mailbox, pages(2), pairing::first, 4_MiB));
+        CHECK(holds(buffer, pages(1), pairing::first));
+        CHECK(pages(kept_pages()) == 4_MiB + pages(2));
+    }
+}

@@ -114,6 +114,25 @@ TEST_CASE("buffers that are unmapped later do not push a mailbox out", "[teardow
     CHECK(holds(mailbox, pages(8), pairing::first));
 }
 
+TEST_CASE("the newest buffer lingers for every peer, though an older one had filled the limit",
+          "[teardown]") {
+    const auto linger = linger_for_ever();
+    const std::size_t half = linger_limit();
+    pairing shared{2 * half,
+                   [](std::size_t size) { return with_first_pattern(map_aligned(size, pmd_size()), size); }};
+    peer other;
+    std::byte* const theirs = other.run([all = shared.source] { return attach_all(all); });
+    REQUIRE(other.run([=] { return touch(theirs, 2 * half); }) == 0);
+    REQUIRE(touch(shared.view, shared.size) == 0);
+    shared.in_owner([=](std::byte* memory, std::size_t) {
+        unmap(memory, half);
+        unmap(memory + half, half);
+    });
+    kill_owner(shared);
+    CHECK(holds(shared.view + half, half, pairing::first, half));
+    CHECK(other.run([=] { return holds(theirs + half, half, pairing::first, half); }));
+}
+
 TEST_CASE("a range lingers once, however many read it", "[teardown]") {
     const auto linger = linger_for_ever();
     pairing shared{1_MiB};
