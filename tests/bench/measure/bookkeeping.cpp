@@ -43,57 +43,37 @@ double kernel_growth_during(const Work& work) {
     return before - settled();
 }
 
-// An address space has room for only about a hundred terabyte windows, and slabs are coarse, so a
-// measurement takes many processes. Nothing is freed between measurements.
-class importer_team {
-public:
-    explicit importer_team(xpmem_segid_t segid) : members_(32) {
-        for (const worker& member : members_) {
-            spaces_.push_back(member.run([segid] { return remote_space::get(segid); }));
-        }
-    }
-
-    // Reads the last `touched` bytes of each window.
-    double bytes_per_attachment(remote_span source, std::size_t touched, std::size_t windows_each) const {
-        const double growth = kernel_growth_during([&] {
-            for (std::size_t index = 0; index < members_.size(); ++index) {
-                members_[index].run([space = spaces_[index], source, touched, windows_each] {
-                    for (std::size_t window = 0; window < windows_each; ++window) {
-                        read_every(page_size(), space.attach(source).last(touched));
-                    }
-                });
-            }
-        });
-        return growth / static_cast<double>(members_.size() * windows_each);
-    }
-
-private:
-    std::deque<worker> members_;
-    std::vector<remote_space> spaces_;
+struct rank {
+    xpmem_segid_t segid;
+    remote_span source;
 };
 
-// The window may begin in a hole.
-remote_span window_ending_with(remote_span source, std::size_t size) {
-    return {source.data() + source.size() - size, size};
-}
+// As in Open MPI, each rank attaches a large aligned window of every other, and reads one page of it.
+void measure_all_to_all() {
+    constexpr std::size_t count = 256;
+    constexpr std::size_t window_size = 8 * mib;
+    void* const shared =
+        mmap(nullptr, count * sizeof(rank), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    check_call(shared != MAP_FAILED, "mmap");
+    const std::span ranks{static_cast<rank*>(shared), count};
+    const std::deque<worker> processes(count);
+    std::ranges::transform(processes, ranks.begin(), [](const worker& each) {
+        return rank{export_all(each), allocate_in(each, 512 * kib)};
+    });
 
-void measure_kernel_memory() {
-    const worker process;
-    const remote_span source = allocate_in(process, 64 * mib);
-    const importer_team team{export_all(process)};
-    const auto idle = [&](const std::string& label, std::size_t size, std::size_t windows_each) {
-        const remote_span window = window_ending_with(source, size);
-        figure("idle_" + label + ".bytes", team.bytes_per_attachment(window, 0, windows_each));
-        figure("touched_" + label + ".bytes", team.bytes_per_attachment(window, page_size(), windows_each));
-    };
-    team.bytes_per_attachment(source.last(page_size()), page_size(), 10); // pays what each process pays once
-    idle("4K", 4 * kib, 100);
-    idle("1M", mib, 100);
-    idle("1G", kib * mib, 100);
-    idle("1T", mib * mib, 50);
-
-    const double bytes = team.bytes_per_attachment(source, source.size(), 1);
-    figure("mapped_64M.percent", 100 * bytes / static_cast<double>(source.size()));
+    const double bytes = kernel_growth_during([&] {
+        for (std::size_t own = 0; own < count; ++own) {
+            processes[own].run([ranks, own] {
+                for (std::size_t step = 1; step < ranks.size(); ++step) {
+                    const auto [segid, source] = ranks[(own + step) % ranks.size()];
+                    const std::size_t offset = reinterpret_cast<std::uintptr_t>(source.data()) % window_size;
+                    expect_pattern(
+                        remote_space::get(segid).attach({source.data() - offset, window_size})[offset]);
+                }
+            });
+        }
+    });
+    figure("pair.bytes", bytes / (count * (count - 1)));
 }
 
 std::size_t resident_pages(std::span<std::byte> bytes) {
@@ -124,7 +104,7 @@ void measure_bookkeeping() {
     if (access(refresh_statistics, W_OK) != 0) {
         throw unavailable("exact figures of kernel memory need root");
     }
-    measure_kernel_memory();
+    measure_all_to_all();
 }
 
 } // namespace xpmem::bench

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <fstream>
 #include <string_view>
 #include <thread>
 
@@ -23,13 +24,16 @@ std::string_view meter() {
     return name != nullptr ? name : "";
 }
 
-double lines_touched_by(const std::function<void()>& work) {
+double counted_by_plugin(const std::function<void()>& work) {
     const char* const path = std::getenv("XPMEM_LINES_FILE");
     check_call(path != nullptr, "XPMEM_LINES_FILE");
     mark<marker::begin>();
     work();
     mark<marker::end>();
-    return static_cast<double>(test::read_number(path));
+    double lines = 0;
+    double stores = 0;
+    check_call(static_cast<bool>(std::ifstream{path} >> lines >> stores), path);
+    return meter() == "lines" ? lines : stores;
 }
 
 // The reasons are those of enum tlb_flush_reason.
@@ -52,8 +56,8 @@ double flushes_by(const std::function<void()>& work, const char* reasons) {
 } // namespace
 
 double cost_of(const std::function<void()>& work) {
-    if (meter() == "lines") {
-        return lines_touched_by(work);
+    if (meter() == "lines" || meter() == "stores") {
+        return counted_by_plugin(work);
     }
     if (meter() == "flushes") {
         return flushes_by(work, "reason == 2 || reason == 3");
@@ -61,13 +65,17 @@ double cost_of(const std::function<void()>& work) {
     return meter() == "ipis" ? flushes_by(work, "reason == 4") : time_of(work);
 }
 
+void stay_on(unsigned cpu) {
+    cpu_set_t only{};
+    CPU_SET(cpu, &only);
+    test::must(sched_setaffinity(0, sizeof only, &only), "sched_setaffinity");
+}
+
 void stay_busy_on(unsigned cpu) {
     if (meter() != "flushes" && meter() != "ipis") {
         return;
     }
-    cpu_set_t only{};
-    CPU_SET(cpu, &only);
-    test::must(sched_setaffinity(0, sizeof only, &only), "sched_setaffinity");
+    stay_on(cpu);
     std::thread{[] {
         const sched_param lowest{};
         sched_setscheduler(0, SCHED_IDLE, &lowest);

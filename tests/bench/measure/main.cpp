@@ -19,13 +19,14 @@ struct scenario {
     const char* description;
 };
 
-constexpr std::array<scenario, 11> scenarios{{
-    {"bookkeeping", measure_bookkeeping, "kernel memory, and pages created in the exporter"},
+constexpr std::array<scenario, 12> scenarios{{
+    {"bookkeeping", measure_bookkeeping, "kernel memory in an all-to-all of 256 ranks, and pages created"},
     {"cycle", measure_cycles, "attach, touch and detach, against mapping shared memory"},
     {"copy", measure_copies, "one copy, against CMA, shared memory and memcpy"},
     {"crowd", measure_crowd, "attach, and the exporter's munmap, beside 10,000 attachments"},
     {"bystander", measure_bystander, "the exporter's work on memory that nobody attached"},
     {"broadcast", measure_broadcast, "many importers faulting on one exporter"},
+    {"sharing", measure_sharing, "stores to cache lines that the readers of a broadcast share"},
     {"patterns", measure_patterns, "untouched, forked, temporary and strided buffers, against CMA"},
     {"exit", measure_exits, "an owner's exit under 10 to 5,000 windows, against keep_limit=0"},
     {"growth", measure_growth, "how a finalize and a munmap grow with ranks, peers and mappings"},

@@ -31,6 +31,7 @@ void measure_cycles();
 void measure_exits();
 void measure_growth();
 void measure_patterns();
+void measure_sharing();
 void measure_scale(const std::string& prefix, std::size_t attachments);
 
 } // namespace xpmem::bench

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// A QEMU plugin for a guest with one CPU. Counts the distinct cache lines of data that are touched between
-// two markers, and writes each count to the file in its argument "counts=PATH".
+// A QEMU plugin that watches one CPU from its marker "begin" to its marker "end". It writes two numbers to
+// the file in its argument "counts=PATH": the distinct cache lines of data that were touched, and the stores
+// to lines that the measurement before this one stored to as well.
 #include "markers.hpp"
 
+#include <atomic>
 #include <cstring>
 #include <fstream>
 #include <string>
 #include <string_view>
 #include <unordered_set>
+#include <utility>
 
 // Debian has no header for QEMU's plugin interface. This is version 1 of it, from QEMU 6.0 to 8.2.
 extern "C" {
@@ -24,6 +27,7 @@ std::size_t qemu_plugin_tb_n_insns(const qemu_plugin_tb*);
 qemu_plugin_insn* qemu_plugin_tb_get_insn(const qemu_plugin_tb*, std::size_t index);
 const void* qemu_plugin_insn_data(const qemu_plugin_insn*);
 std::size_t qemu_plugin_insn_size(const qemu_plugin_insn*);
+bool qemu_plugin_mem_is_store(std::uint32_t access);
 qemu_plugin_hwaddr* qemu_plugin_get_hwaddr(std::uint32_t access, std::uint64_t address);
 std::uint64_t qemu_plugin_hwaddr_phys_addr(const qemu_plugin_hwaddr*);
 }
@@ -35,25 +39,39 @@ constexpr std::uint64_t line_size = 64;
 constexpr int no_registers = 0;
 constexpr int reads_and_writes = 3;
 
+constexpr unsigned no_cpu = ~0U;
+
 struct {
     std::string path;
-    bool is_counting = false;
+    std::atomic<unsigned> cpu = no_cpu; // only that one uses the rest
     std::unordered_set<std::uint64_t> lines;
+    std::unordered_set<std::uint64_t> written;
+    std::unordered_set<std::uint64_t> written_before;
+    std::size_t shared_stores = 0;
 } state;
 
-void begin(unsigned /*cpu*/, void* /*unused*/) {
+void begin(unsigned cpu, void* /*unused*/) {
     state.lines = {};
-    state.is_counting = true;
+    state.written_before = std::exchange(state.written, {});
+    state.shared_stores = 0;
+    state.cpu = cpu;
 }
 
 void end(unsigned /*cpu*/, void* /*unused*/) {
-    state.is_counting = false;
-    std::ofstream{state.path} << state.lines.size() << '\n';
+    state.cpu = no_cpu;
+    std::ofstream{state.path} << state.lines.size() << ' ' << state.shared_stores << '\n';
 }
 
-void touch(unsigned /*cpu*/, std::uint32_t access, std::uint64_t address, void* /*unused*/) {
-    if (const auto* place = state.is_counting ? qemu_plugin_get_hwaddr(access, address) : nullptr) {
-        state.lines.insert(qemu_plugin_hwaddr_phys_addr(place) / line_size);
+void touch(unsigned cpu, std::uint32_t access, std::uint64_t address, void* /*unused*/) {
+    const auto* place = cpu == state.cpu ? qemu_plugin_get_hwaddr(access, address) : nullptr;
+    if (place == nullptr) {
+        return;
+    }
+    const std::uint64_t line = qemu_plugin_hwaddr_phys_addr(place) / line_size;
+    state.lines.insert(line);
+    if (qemu_plugin_mem_is_store(access)) {
+        state.written.insert(line);
+        state.shared_stores += state.written_before.count(line);
     }
 }
 

@@ -20,6 +20,7 @@ results results::read(const std::string& path) {
     const std::map<std::string, meter*> meters{{"instructions", &all.instructions},
                                                {"wall", &all.wall},
                                                {"lines", &all.lines},
+                                               {"stores", &all.stores},
                                                {"flushes", &all.flushes},
                                                {"ipis", &all.ipis}};
     std::istringstream lines{test::read_file(path)};

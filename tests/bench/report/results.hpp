@@ -37,6 +37,7 @@ struct results {
     meter instructions{"instructions", {}, {}};
     meter wall{"ns", {}, {}};
     meter lines{"lines", {}, {}};
+    meter stores{"stores", {}, {}};
     meter flushes{"flushes", {}, {}};
     meter ipis{"IPIs", {}, {}};
 };

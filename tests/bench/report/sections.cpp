@@ -10,24 +10,19 @@
 namespace xpmem::bench {
 namespace {
 
-struct target {
-    const char* name;
-    double least_gain; // in instructions, over openucx/xpmem 2.7.4 on Debian's 6.12
+constexpr std::array first_uses{
+    "cycle_4K",
+    "cycle_64K",
+    "cycle_1M",
+    "cycle_64M",
+    "cycle_64M_backwards",
+    "cycle_64M_thp",
+    "cycle_64M_one_page_in_256",
+    "cycle_64M_one_page",
+    "copy_once_1M",
+    "cycle_4K_with_10000",
+    "exporter_munmap_with_10000",
 };
-
-constexpr std::array<target, 11> targets{{
-    {"cycle_4K", 1.3},
-    {"cycle_64K", 2},
-    {"cycle_1M", 6.5},
-    {"cycle_64M", 10},
-    {"cycle_64M_backwards", 10},
-    {"cycle_64M_thp", 35},
-    {"cycle_64M_one_page_in_256", 6},
-    {"cycle_64M_one_page", 3.4},
-    {"copy_once_1M", 3},
-    {"cycle_4K_with_10000", 1.3},
-    {"exporter_munmap_with_10000", 50},
-}};
 
 // Each is measured through a window, or by a checked copy, or both.
 constexpr std::array patterns{
@@ -38,20 +33,23 @@ constexpr std::array patterns{
     "blocks_1024",
 };
 
-std::string verdict(maybe_figure gain, double least) {
-    return gain ? fmt::format("{:g}x {}", least, *gain >= least ? "met" : "MISSED") : "";
-}
-
-std::string targets_table(const results& all) {
-    std::vector<table_row> rows{{"case", all.best().unit, "rival", "gain", "target"}};
-    for (const target& each : targets) {
-        const std::string name = std::string{each.name} + ".xpmem";
-        const maybe_figure ours = all.best().ours[name];
-        const maybe_figure rival = all.best().rival[name];
-        rows.push_back({fmt::format("`{}`", each.name), whole(ours), whole(rival), factor(ratio(rival, ours)),
-                        verdict(ratio(rival, ours), each.least_gain)});
+std::string first_use_table(const meter& by) {
+    std::vector<table_row> rows{{"case", by.unit, "rival", "gain"}};
+    for (const std::string name : first_uses) {
+        const maybe_figure ours = by.ours[name + ".xpmem"];
+        const maybe_figure rival = by.rival[name + ".xpmem"];
+        rows.push_back({fmt::format("`{}`", name), whole(ours), whole(rival), factor(ratio(rival, ours))});
     }
     return render_table(rows);
+}
+
+std::string sharing_table(const meter& by) {
+    return render_table(
+        {{"to fetch from one page", "stores to shared lines", "rival"},
+         {"A fault", whole(by.ours["sharing_fault.xpmem"]), whole(by.rival["sharing_fault.xpmem"])},
+         {"A checked copy, the first in its 2M", whole(by.ours["sharing_first_copy.xpmem"]), ""},
+         {"A checked copy, the next", whole(by.ours["sharing_next_copy.xpmem"]), ""},
+         {"CMA", whole(by.ours["sharing.cma"]), ""}});
 }
 
 std::string patterns_table(const meter& by) {
@@ -63,7 +61,7 @@ std::string patterns_table(const meter& by) {
         const maybe_figure rival = by.rival[name + ".xpmem"];
         const maybe_figure cma = by.ours[name + ".cma"];
         rows.push_back({fmt::format("`{}`", name), whole(window), whole(checked), whole(rival), whole(cma),
-                        factor(ratio(rival, window)), factor(ratio(cma, window ? window : checked))});
+                        factor(ratio(rival, window)), factor(ratio(cma, checked ? checked : window))});
     }
     return render_table(rows);
 }
@@ -186,7 +184,7 @@ std::string growth_table(const meter& by) {
 std::string bystander_table(const meter& by) {
     std::vector<table_row> rows{{"work", by.unit + ", not exporting", "exporting", "with 1,000 attachments"}};
     for (const std::size_t size : bystander_sizes) {
-        for (const char* step : {"mmap", "faults", "munmap", "all"}) {
+        for (const char* step : {"munmap", "all"}) {
             const std::string name = fmt::format("bystander_{}_{}.", size_label(size), step);
             const maybe_figure plain = by.ours[name + "plain"];
             rows.push_back({fmt::format("{}: {}", size_label(size), step), whole(plain),
@@ -211,16 +209,11 @@ std::string broadcast_table(const results& all) {
     return render_table(rows);
 }
 
-std::string bookkeeping_table(const series& figures) {
-    std::vector<table_row> rows{{"window", "bytes when idle", "after reading one page"}};
-    for (const std::string size : {"4K", "1M", "1G", "1T"}) {
-        rows.push_back(
-            {size, whole(figures["idle_" + size + ".bytes"]), whole(figures["touched_" + size + ".bytes"])});
-    }
-    std::string text = render_table(rows);
-    if (const maybe_figure percent = figures["mapped_64M.percent"]) {
-        text += fmt::format("\nA fully mapped 64M window takes {:.3f}% of its size.\n", *percent);
-    }
+std::string bookkeeping_table(const meter& by) {
+    const series& figures = by.ours;
+    std::string text =
+        render_table({{"all-to-all of 256 ranks", "bytes", "rival"},
+                      {"for each pair", whole(figures["pair.bytes"]), whole(by.rival["pair.bytes"])}});
     if (const maybe_figure touched = figures["inflation_touched.pages"]) {
         text += fmt::format("\nWriting to {} untouched pages, scattered and in a row, creates {}.\n",
                             whole(touched), whole(figures["inflation_created.pages"]));
@@ -248,9 +241,10 @@ std::string sweep_table(const results& all) {
 std::vector<section> make_sections(const results& all) {
     const meter& best = all.best();
     std::vector<section> sections{
-        {"targets", "First use", targets_table(all)},
+        {"first-use", "First use", first_use_table(best)},
         {"patterns", "Patterns", patterns_table(best)},
         {"hidden", "Cache lines and TLB flushes", hidden_costs_table(all)},
+        {"sharing", "Readers of one buffer", sharing_table(all.stores)},
         {"mapping", "Mapping POSIX shared memory instead", mapping_table(all)},
         {"copy-instructions", "One copy, in instructions", copy_table(all.instructions, whole)},
         {"copy-wall", "One copy, in µs", copy_table(all.wall, microseconds)},
@@ -264,7 +258,7 @@ std::vector<section> make_sections(const results& all) {
         {"million", "A million attachments", scale_table(best, "million", most_attachments)},
         {"bystander", "The exporter's other memory", bystander_table(best)},
         {"broadcast", "Broadcast, per 16M mapped", broadcast_table(all)},
-        {"bookkeeping", "Kernel memory per attachment", bookkeeping_table(best.ours)},
+        {"bookkeeping", "Memory", bookkeeping_table(best)},
         {"cache", "Attachment cache", cache_table(best)},
         {"sweep", "Sweeping /dev/shm", sweep_table(all)},
     };
