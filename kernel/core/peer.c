@@ -45,12 +45,19 @@ void xpmem_peer_put(struct xpmem_peer *peer)
 	struct xpmem_space *owner = peer->owner;
 	struct xpmem_touched *touched;
 	unsigned long slot;
+	bool last;
 
-	if (!refcount_dec_and_lock(&peer->references, &owner->lock))
+	if (refcount_dec_not_one(&peer->references))
 		return;
-	interval_tree_remove(&peer->node, &peer->segment->peers);
-	list_del(&peer->lease.link);
+	spin_lock(&owner->lock);
+	last = refcount_dec_and_test(&peer->references);
+	if (last) {
+		interval_tree_remove(&peer->node, &peer->segment->peers);
+		list_del(&peer->lease.link);
+	}
 	spin_unlock(&owner->lock);
+	if (!last)
+		return;
 
 	xa_for_each(&peer->touched, slot, touched) {
 		/* Its last attachment has closed, which ended its rights. */

@@ -177,8 +177,10 @@ static __always_inline void mark_touched(struct resolution *resolution, unsigned
 	attachment->latest_start = start;
 	attachment->latest_end = end;
 	xpmem_mark(resolution->touched->pages, source, source + end - start);
-	/* An attachment of its own tells a mailbox from the buffer beside it. */
-	if (start == xpmem_attachment_start(attachment) && end == xpmem_attachment_end(attachment))
+	/* An attachment of its own tells a mailbox from the buffer beside it, in both its chunks. */
+	if (xpmem_attachment_is_small(attachment) ?
+	    start == xpmem_attachment_start(attachment) || end == xpmem_attachment_end(attachment) :
+	    end - start == xpmem_attachment_length(attachment))
 		mark_edges(resolution, start, end);
 }
 

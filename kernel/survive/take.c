@@ -101,14 +101,19 @@ static void take_private_page(struct xpmem_kept *kept, unsigned long source, str
 }
 
 /* An entry that a NUMA scan has made PROT_NONE is present. */
-static void take_entry(struct xpmem_kept *kept, unsigned long source, pte_t pte)
+static void take_entries(struct xpmem_kept *kept, pmd_t *pmd)
 {
-	if (pte_present(pte)) {
-		if (!pte_special(pte) || is_zero_pfn(pte_pfn(pte)))
+	pte_t *entry = pte_offset_kernel(pmd, kept->node.start);
+	unsigned long source;
+
+	for_each_source(source, kept) {
+		pte_t pte = ptep_get(entry++);
+
+		if (pte_present(pte) && (!pte_special(pte) || is_zero_pfn(pte_pfn(pte))))
 			take_private_page(kept, source, pfn_to_page(pte_pfn(pte)), pte_write(pte));
-	} else if (!pte_none(pte) && xpmem_page_under_migration(pte)) {
 		/* It keeps its bytes until remove_migration_ptes() has had our lock. */
-		copy_now(kept, source, xpmem_page_under_migration(pte));
+		else if (!pte_present(pte) && !pte_none(pte) && xpmem_page_under_migration(pte))
+			copy_now(kept, source, xpmem_page_under_migration(pte));
 	}
 }
 
@@ -137,23 +142,21 @@ static void take_private(struct xpmem_kept *kept)
 	pmd_t *pmd = xpmem_walk(mm, kept->node.start).pmd;
 	spinlock_t *outer, *inner; /* of the PMD, and of its table */
 	unsigned long source;
-	pte_t *pte;
 
 	if (!pmd)
 		return;
 	outer = pmd_lock(mm, pmd);
-	if (pmd_present(*pmd) && !xpmem_pmd_is_huge(*pmd)) {
+	if (!pmd_present(*pmd) || xpmem_pmd_is_huge(*pmd)) {
+		if (!pmd_none(*pmd))
+			for_each_source(source, kept)
+				take_huge_entry(kept, source, *pmd);
+	} else if (pte_lockptr(mm, pmd) == outer) {
+		take_entries(kept, pmd);
+	} else {
 		inner = pte_lockptr(mm, pmd);
-		if (inner != outer)
-			spin_lock_nested(inner, SINGLE_DEPTH_NESTING);
-		pte = pte_offset_kernel(pmd, kept->node.start);
-		for_each_source(source, kept)
-			take_entry(kept, source, ptep_get(pte++));
-		if (inner != outer)
-			spin_unlock(inner);
-	} else if (!pmd_none(*pmd)) {
-		for_each_source(source, kept)
-			take_huge_entry(kept, source, *pmd);
+		spin_lock_nested(inner, SINGLE_DEPTH_NESTING);
+		take_entries(kept, pmd);
+		spin_unlock(inner);
 	}
 	spin_unlock(outer);
 }

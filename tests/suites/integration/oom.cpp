@@ -131,7 +131,8 @@ TEST_CASE("reaping a dying owner's memory never shows the importer a wrong page"
 TEST_CASE("an owner that nobody has attached can be reaped", "[teardown]") {
     peer owner;
     owner.run([] { return make_whole_space(); });
-    CHECK(reap_during_exit(owner, [] {}) == 0);
+    const int error = reap_during_exit(owner, [] {});
+    CHECK(error == 0);
 }
 
 TEST_CASE("another driver that refuses the reaper does not hang the teardown", "[teardown][slow]") {

@@ -41,7 +41,8 @@ TEST_CASE("a shared mailbox is served after its munmap, to those who had touched
     CHECK(shared.view_holds(pairing::first));
     CHECK(shared.view_fills(2));
     CHECK(poller.run([=] { return holds(polled, pages(32), 2); }));
-    REQUIRE(events(seen).size() == 1);
+    // One for each chunk that it lies in.
+    REQUIRE((events(seen).size() == 1 || events(seen).size() == 2));
     CHECK(events(seen).front().reason == XPMEM_IOC_REASON_PLACEHOLDER);
     CHECK(events(seen).front().flags == XPMEM_IOC_EVENT_NOTICE);
     CHECK(events(seen).front().owner.pid == shared.owner.pid());
