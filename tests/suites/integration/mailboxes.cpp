@@ -89,7 +89,9 @@ TEST_CASE("a mailbox survives migration", "[teardown]") {
 
 TEST_CASE("a mailbox survives an exit in the middle of its migration", "[teardown]") {
     require_two_nodes();
+    const auto linger = module_parameter("linger_ms", 3'600'000);
     for (int round = 0; round < 10; ++round) {
+        CAPTURE(round);
         pairing shared{pages(256), round % 2 == 0 ? private_source : shmem_source};
         REQUIRE(shared.view_holds(pairing::first));
         shared.in_owner([](std::byte* memory, std::size_t size) {
@@ -151,14 +153,15 @@ TEST_CASE("munmap and exit lift no protection from a mailbox", "[teardown]") {
     CHECK(read_byte(shared.view) == (protection == PROT_READ ? pattern_byte(2) : -SIGBUS));
 }
 
-TEST_CASE("a buffer in the same window does not cost the mailbox", "[teardown]") {
+TEST_CASE("a buffer in the same attachment does not cost the mailbox", "[teardown]") {
     const auto linger = module_parameter("linger_ms", 3'600'000);
     const auto limit = module_parameter("keep_limit", 4_MiB);
     const std::size_t mailbox = GENERATE(0_MiB, 15_MiB);
     const std::size_t unmapped = GENERATE(0_MiB, 16_MiB);
     CAPTURE(mailbox, unmapped);
     pairing shared{16_MiB};
-    REQUIRE(touch(shared.view + 4_MiB, 9_MiB) == 0);
+    // Reading it maps up to 2 MiB more at each end, which must stay clear of the mailbox.
+    REQUIRE(touch(shared.view + 3_MiB, 9_MiB) == 0);
     REQUIRE(touch(shared.view + mailbox, pages(1)) == 0);
     if (unmapped != 0)
         shared.owner_unmaps();
@@ -205,7 +208,7 @@ TEST_CASE("255 owners with buffers leave 255 mailboxes under the default limit",
     check_mailboxes_of(255, pmd_size(), huge_source);
 }
 
-TEST_CASE("a page counts once against keep_limit, however many windows show it", "[teardown]") {
+TEST_CASE("a page counts once against keep_limit, however many attachments show it", "[teardown]") {
     pairing shared{pmd_size(), huge_source};
     for (std::size_t index = 0; index < 200; ++index)
         REQUIRE(touch(attach(shared.apid, pages(index % 100), pages(1)), pages(1)) == 0);
