@@ -17,7 +17,7 @@ cc program.c $(pkg-config --cflags --libs xpmem)
 
 A process exports a range of its addresses as a _segment_ with *xpmem_make*(3),
 and sends the id to its peers. A peer turns the id into a _permit_ with
-*xpmem_get*(3), and maps windows of the segment with *xpmem_attach*(3). It can
+*xpmem_get*(3), and maps parts of the segment with *xpmem_attach*(3). It can
 then load and store as if the memory were its own. *xpmem_detach*(3),
 *xpmem_release*(3) and *xpmem_remove*(3) undo the three steps, in any order, and
 so does exit. These classic calls work on any XPMEM module.
@@ -42,7 +42,7 @@ Regions
 The library builds these on top:
 
 Cache
-	*xpmem_cache_create*(3) and *xpmem_cache_attach*(3) keep windows attached, so
+	*xpmem_cache_create*(3) and *xpmem_cache_attach*(3) keep attachments for reuse, so
 	that reaching a buffer again costs no system call.
 
 Waiting

@@ -48,12 +48,12 @@ The address of the attachment. On failure, (void \*)-1 with _errno_ set.
 	The permit is another process's.
 
 *EAGAIN*
-	After *mlockall*(*MCL_FUTURE*), the window exceeds *RLIMIT_MEMLOCK*.
+	After *mlockall*(*MCL_FUTURE*), the attachment exceeds *RLIMIT_MEMLOCK*.
 
 *EINVAL*
 	The permit's id is not positive; or _size_ is 0; or the offset or _vaddr_ is
-	not page aligned; or the window leaves the segment; or _vaddr_ would cover
-	another attachment or the window's own source.
+	not page aligned; or the attachment leaves the segment; or _vaddr_ would cover
+	another attachment or the attachment's own source.
 
 *ENOENT*
 	There is no such permit, the segment was removed, or its owner is gone.

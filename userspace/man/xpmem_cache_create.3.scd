@@ -32,8 +32,8 @@ int xpmem_cache_statistics(struct xpmem_cache *cache,
 # DESCRIPTION
 
 A cache gives views of peers' memory through *xpmem_cache_attach*(3), and keeps
-their windows attached for the next request. It works on any XPMEM module, and
-any number of threads may use it at once.
+its attachments, called windows, for the next request. It works on any XPMEM
+module, and any number of threads may use it at once.
 
 *xpmem_cache_create*() makes one that gets its permits with _flags_, which is
 *XPMEM_RDONLY* or *XPMEM_RDWR*. It keeps at most _max_windows_ windows, of

@@ -29,7 +29,7 @@ Returns a set of these bits. Later modules may add others.
 	The module gives the reports that *xpmemctl* shows.
 
 *XPMEM_FEATURE_HUGE_MAPPINGS*
-	An exporter's huge pages are mapped as huge pages in importers too.
+	An owner's huge pages are mapped as huge pages in importers too.
 
 *XPMEM_FEATURE_COPY_BLOCKS*
 	*xpmem_copy_blocks_from_segment*(3) and *xpmem_copy_blocks_to_segment*(3) work.

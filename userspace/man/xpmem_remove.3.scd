@@ -19,7 +19,7 @@ From then on their accesses raise *SIGBUS*, and their new attaches and copies
 fail; they can still detach and release.
 
 A process that is about to exit need not call it. If it does not, peers keep the
-pages that they had mapped, within the module's *keep_limit*.
+pages that they had touched, within the module's *keep_limit*.
 
 # RETURN VALUE
 
