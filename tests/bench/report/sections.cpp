@@ -54,7 +54,7 @@ std::string sharing_table(const meter& by) {
 
 std::string patterns_table(const meter& by) {
     std::vector<table_row> rows{
-        {by.unit, "window", "checked copy", "rival", "CMA", "gain over rival", "over CMA"}};
+        {by.unit, "attachment", "checked copy", "rival", "CMA", "gain over rival", "over CMA"}};
     for (const std::string name : patterns) {
         const maybe_figure window = by.ours[name + ".xpmem"];
         const maybe_figure checked = by.ours[name + ".checked"];
@@ -144,9 +144,9 @@ std::string scale_table(const meter& by, const std::string& prefix, std::size_t 
                                      {"detach", "detach"},
                                      {"invalidate", "invalidation"},
                                      {"importer_exit", "importer's exit"},
-                                     {"exporter_exit", "exporter's exit"},
-                                     {"exporter_exit_kept", "exporter's exit, pages kept"},
-                                     {"exporter_exit_lost", "exporter's exit, pages past `keep_limit`"},
+                                     {"exporter_exit", "owner's exit"},
+                                     {"exporter_exit_kept", "owner's exit, pages kept"},
+                                     {"exporter_exit_lost", "owner's exit, pages past `keep_limit`"},
                                      {"list", "`xpmemctl list`"}}) {
         const maybe_figure few = by.ours[prefix + "_few." + key];
         const maybe_figure many = by.ours[prefix + "_many." + key];
@@ -156,7 +156,7 @@ std::string scale_table(const meter& by, const std::string& prefix, std::size_t 
 }
 
 std::string exit_table(const meter& by) {
-    std::vector<table_row> rows{{"windows on 64M", by.unit, "with `keep_limit=0`", "ratio"}};
+    std::vector<table_row> rows{{"attachments on 64M", by.unit, "with `keep_limit=0`", "ratio"}};
     for (const char* state : {"resident", "purged"}) {
         for (const std::size_t windows : exit_windows) {
             const maybe_figure kept = by.ours[fmt::format("exit_{}_{}.kept", windows, state)];
@@ -215,8 +215,10 @@ std::string bookkeeping_table(const meter& by) {
         render_table({{"all-to-all of 256 ranks", "bytes", "rival"},
                       {"for each pair", whole(figures["pair.bytes"]), whole(by.rival["pair.bytes"])}});
     if (const maybe_figure touched = figures["inflation_touched.pages"]) {
-        text += fmt::format("\nWriting to {} untouched pages, scattered and in a row, creates {}.\n",
-                            whole(touched), whole(figures["inflation_created.pages"]));
+        text += fmt::format(
+            "\nAn importer that writes to {} untouched pages, some scattered and some in a row, makes the "
+            "owner hold {}, because a row is faulted ahead.\n",
+            whole(touched), whole(figures["inflation_created.pages"]));
     }
     return text;
 }
@@ -256,7 +258,7 @@ std::vector<section> make_sections(const results& all) {
         {"growth", "Growth of exits and munmaps", growth_table(best)},
         {"scale", "Many attachments", scale_table(best, "scale", many_attachments)},
         {"million", "A million attachments", scale_table(best, "million", most_attachments)},
-        {"bystander", "The exporter's other memory", bystander_table(best)},
+        {"bystander", "The owner's other memory", bystander_table(best)},
         {"broadcast", "Broadcast, per 16M mapped", broadcast_table(all)},
         {"bookkeeping", "Memory", bookkeeping_table(best)},
         {"cache", "Attachment cache", cache_table(best)},
