@@ -24,6 +24,11 @@
 #define VM_SHADOW_STACK 0
 #endif
 
+/* 5.1 added this seal. No file of an older kernel has the bit. */
+#ifndef F_SEAL_FUTURE_WRITE
+#define F_SEAL_FUTURE_WRITE 0x0010
+#endif
+
 /* Where the architecture needs none, older kernels do not define it. */
 #ifndef barrier_nospec
 #define barrier_nospec() do { } while (0)
