@@ -78,7 +78,8 @@ TEST_CASE("a cgroup that matches nothing is named, and changes no exit code") {
         const command_result result =
             xpmemctl({name, "--cgroup", "job_1", "--cgroup", "/job_1", "--cgroup", "/slurm/job_1"});
         CHECK(result.status == 0);
-        CHECK(result.err ==
+        // Before it, events may say that other cases have overrun their journals.
+        CHECK(result.err.substr(result.err.find("xpmemctl: found no")) ==
               "xpmemctl: found no cgroup '/job_1': its job has ended, or it has another name\n");
     }
 }

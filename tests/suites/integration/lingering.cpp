@@ -159,14 +159,15 @@ TEST_CASE("lingering pages yield to a full cgroup", "[teardown]") {
         fill(memory, size, 2);
     });
     REQUIRE(touch(shared.view, shared.size) == 0);
-    CHECK(shared.in_owner([=](std::byte* memory, std::size_t size) {
+    CHECK(shared.in_owner([=, &job](std::byte* memory, std::size_t size) {
         std::byte* const next = map_anonymous(size);
         for (std::size_t offset = 0; offset < size; offset += step)
             unmap(memory + offset, step);
-        const auto lingered = lingering_bytes();
+        // Their copies may have filled the cgroup already, and then they have gone.
+        const bool lingered = lingering_bytes() > 0 || job.field("memory.events", "max") > 0;
         fill(next, size, 3);
         return lingered;
-    }) > 0);
+    }));
     CHECK(job.field("memory.events", "oom_kill") == 0);
 }
 

@@ -77,13 +77,14 @@ void address_space::leave(page_range range, bool exiting) {
             continue;
         }
         const frame& contents = contents_of(state);
-        remnant left{std::make_shared<snapshot>(new_frame(*contents), state.own ? nullptr : contents),
-                     state.allowed,
-                     state.resident ? state.allowed : rights::none,
-                     state.kind == backing::shared_file,
-                     !exiting && !state.imported && state.mapped > 1 && !visits_.empty(),
-                     state.mapped,
-                     visits};
+        remnant left{
+            std::make_shared<snapshot>(snapshot{new_frame(*contents), state.own ? nullptr : contents}),
+            state.allowed,
+            state.resident ? state.allowed : rights::none,
+            state.kind == backing::shared_file,
+            !exiting && !state.imported && state.mapped > 1 && !visits_.empty(),
+            state.mapped,
+            visits};
         if (state.kind == backing::anonymous && *contents == 0) // perhaps the zero page
             left.promised = std::min(left.promised, rights::read);
         // Private pages may have expired by the time that anybody looks.
