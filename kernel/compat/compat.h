@@ -29,6 +29,11 @@
 #define F_SEAL_FUTURE_WRITE 0x0010
 #endif
 
+/* Exempts a variable from CONFIG_INIT_STACK_ALL_ZERO. */
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 /* Where the architecture needs none, older kernels do not define it. */
 #ifndef barrier_nospec
 #define barrier_nospec() do { } while (0)

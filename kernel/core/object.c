@@ -15,7 +15,7 @@
 static struct rhashtable objects_by_id;
 
 /* Ids are random already, and no user chooses one. */
-static u32 hash_id(const void *id, u32 length, u32 seed)
+static __always_inline u32 hash_id(const void *id, u32 length, u32 seed)
 {
 	return *(const s64 *)id;
 }
@@ -142,7 +142,7 @@ static __always_inline bool try_get(struct xpmem_object *object)
 	return xpmem_object_is_published(object) && refcount_inc_not_zero(&object->references);
 }
 
-void *xpmem_object_find(const struct xpmem_object_type *type, s64 id)
+static __always_inline void *find(const struct xpmem_object_type *type, s64 id)
 {
 	struct xpmem_object *object;
 
@@ -156,10 +156,16 @@ void *xpmem_object_find(const struct xpmem_object_type *type, s64 id)
 	return object;
 }
 
+/* Returns a reference on the published object of that type and id, or an error. Takes no lock. */
+void *xpmem_object_find(const struct xpmem_object_type *type, s64 id)
+{
+	return find(type, id);
+}
+
 /* As xpmem_object_find(), for an object that the caller's address space must hold. */
 void *xpmem_object_find_own(const struct xpmem_object_type *type, s64 id)
 {
-	struct xpmem_object *object = xpmem_object_find(type, id);
+	struct xpmem_object *object = find(type, id);
 
 	if (IS_ERR(object) || object->holder->mm == current->mm)
 		return object;

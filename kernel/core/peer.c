@@ -29,8 +29,8 @@ struct xpmem_peer *xpmem_peer_get(struct xpmem_segment *segment, struct xpmem_sp
 		peer->segment = segment;
 		peer->owner = owner;
 		peer->importer = xpmem_space_get(importer);
-		xpmem_lease_init(&peer->lease);
-		xa_init_flags(&peer->touched, XA_FLAGS_ACCOUNT);
+		xpmem_claim_init(&peer->claim, false);
+		spin_lock_init(&peer->lock);
 		peer->node.start = key;
 		peer->node.last = key;
 		interval_tree_insert(&peer->node, &segment->peers);
@@ -43,8 +43,7 @@ struct xpmem_peer *xpmem_peer_get(struct xpmem_segment *segment, struct xpmem_sp
 void xpmem_peer_put(struct xpmem_peer *peer)
 {
 	struct xpmem_space *owner = peer->owner;
-	struct xpmem_touched *touched;
-	unsigned long slot;
+	struct xpmem_touched *touched, *next;
 	bool last;
 
 	if (refcount_dec_not_one(&peer->references))
@@ -53,13 +52,13 @@ void xpmem_peer_put(struct xpmem_peer *peer)
 	last = refcount_dec_and_test(&peer->references);
 	if (last) {
 		interval_tree_remove(&peer->node, &peer->segment->peers);
-		list_del(&peer->lease.link);
+		list_del(&peer->claim.link);
 	}
 	spin_unlock(&owner->lock);
 	if (!last)
 		return;
 
-	xa_for_each(&peer->touched, slot, touched) {
+	rbtree_postorder_for_each_entry_safe(touched, next, &peer->touched.rb_root, by_peer.rb) {
 		/* Its last attachment has closed, which ended its rights. */
 		WARN_ON_ONCE(!bitmap_empty(touched->kept, XPMEM_CHUNK_PAGES));
 		spin_lock(&owner->lock);
@@ -68,7 +67,6 @@ void xpmem_peer_put(struct xpmem_peer *peer)
 		kfree(touched);
 		cond_resched();
 	}
-	xa_destroy(&peer->touched);
 	xpmem_space_put(peer->importer);
 	xpmem_object_put(&peer->segment->object);
 	kfree(peer);
@@ -113,10 +111,10 @@ unsigned long xpmem_peer_count_kept(struct xpmem_peer *peer, unsigned long start
 				    unsigned long last)
 {
 	struct xpmem_touched *touched;
-	unsigned long slot, pages = 0;
+	unsigned long pages = 0;
 	DECLARE_PAGE_BITS(bits);
 
-	xpmem_for_each_touched_by(touched, slot, peer, start, last) {
+	xpmem_for_each_touched_by(touched, peer, start, last) {
 		xpmem_select(bits, touched->node.start, start, last);
 		bitmap_and(bits, bits, touched->kept, XPMEM_CHUNK_PAGES);
 		pages += xpmem_count_bits(bits);
@@ -125,27 +123,39 @@ unsigned long xpmem_peer_count_kept(struct xpmem_peer *peer, unsigned long start
 	return pages;
 }
 
+/* The peer's lowest entry that overlaps the range, or NULL. It lasts as long as the peer. */
+struct xpmem_touched *xpmem_touched_first(struct xpmem_peer *peer, unsigned long start,
+					  unsigned long last)
+{
+	struct interval_tree_node *node;
+
+	spin_lock(&peer->lock);
+	node = interval_tree_iter_first(&peer->touched, start, last);
+	spin_unlock(&peer->lock);
+	return node ? container_of(node, struct xpmem_touched, by_peer) : NULL;
+}
+
 /* Makes sure that xpmem_touched_find() finds the chunk of @source. Returns 0 or -ENOMEM. */
 int xpmem_touched_reserve(struct xpmem_peer *peer, unsigned long source)
 {
 	struct xpmem_touched *touched = kzalloc(sizeof(*touched), GFP_KERNEL_ACCOUNT);
-	unsigned long slot = source >> XPMEM_CHUNK_SHIFT;
 
-	if (!touched || xa_reserve(&peer->touched, slot, GFP_KERNEL_ACCOUNT)) {
-		kfree(touched);
+	if (!touched)
 		return -ENOMEM;
-	}
 	touched->node.start = xpmem_source_at(source, 0);
 	touched->node.last = source | (XPMEM_CHUNK_SIZE - 1);
+	touched->by_peer = touched->node;
 	touched->peer = peer;
-	/* Both at once, so that an unmap finds every entry in which a fault can have set a bit. */
+	/* Both at once, so that an invalidation finds every entry that a fault can have found. */
 	spin_lock(&peer->owner->lock);
-	if (xa_load(&peer->touched, slot)) {
+	spin_lock(&peer->lock);
+	if (interval_tree_iter_first(&peer->touched, source, source)) {
 		kfree(touched);
 	} else {
 		interval_tree_insert(&touched->node, &peer->owner->touched);
-		xa_store(&peer->touched, slot, touched, GFP_NOWAIT);
+		interval_tree_insert(&touched->by_peer, &peer->touched);
 	}
+	spin_unlock(&peer->lock);
 	spin_unlock(&peer->owner->lock);
 	return 0;
 }
@@ -158,6 +168,8 @@ void xpmem_touched_clear(struct xpmem_touched *touched, unsigned long start, uns
 
 	xpmem_select(bits, touched->node.start, start, last);
 	for (i = 0; i < ARRAY_SIZE(bits); i++) {
+		if (!bits[i])
+			continue;
 		if (bits[i] & touched->pages[i])
 			touched->was_unmapped = true;
 		atomic_long_andnot(bits[i], (atomic_long_t *)touched->pages + i);

@@ -4,7 +4,6 @@
 
 #include <linux/interval_tree.h>
 
-#include "core/lease.h"
 #include "core/segment.h"
 #include "core/space.h"
 #include "core/units.h"
@@ -12,6 +11,7 @@
 /* What a peer has had of one chunk of the owner. */
 struct xpmem_touched {
 	struct interval_tree_node node;	/* the chunk; in the owner's tree, under its lock */
+	struct interval_tree_node by_peer;	/* the same, in the peer's tree */
 	struct xpmem_peer *peer;
 
 	/* Atomic. The attachment's lock orders mark_touched() before xpmem_touched_clear(). */
@@ -30,8 +30,9 @@ struct xpmem_peer {
 	struct xpmem_segment *segment;
 	struct xpmem_space *owner;
 	struct xpmem_space *importer;
-	struct xpmem_lease lease;	/* of its latest checked copy */
-	struct xarray touched;		/* by chunk; none is removed */
+	struct xpmem_claim claim;	/* of its latest fault or checked copy */
+	spinlock_t lock;		/* protects @touched, from which nothing is removed */
+	struct rb_root_cached touched;
 	struct xpmem_touched *latest;	/* or NULL; xpmem_touched_find() alone, with no lock */
 	long kept_pages;		/* its part of the importer's level; as @kept above */
 
@@ -48,6 +49,8 @@ void xpmem_find_covered(struct xpmem_touched *touched, unsigned long *bits);
 unsigned long xpmem_peer_count_kept(struct xpmem_peer *peer, unsigned long start,
 				    unsigned long last);
 
+struct xpmem_touched *xpmem_touched_first(struct xpmem_peer *peer, unsigned long start,
+					  unsigned long last);
 int xpmem_touched_reserve(struct xpmem_peer *peer, unsigned long source);
 void xpmem_touched_clear(struct xpmem_touched *touched, unsigned long start, unsigned long last);
 struct xpmem_touched *xpmem_touched_advance(struct xpmem_space *owner, struct xpmem_touched *touched,
@@ -58,20 +61,21 @@ struct xpmem_touched *xpmem_touched_advance(struct xpmem_space *owner, struct xp
 	for (touched = NULL; (touched = xpmem_touched_advance(owner, touched, start, last));)
 
 /* Over one peer. */
-#define xpmem_for_each_touched_by(entry, slot, peer, start, last)				\
-	for (slot = (start) >> XPMEM_CHUNK_SHIFT;						\
-	     (entry = xa_find(&(peer)->touched, &slot, (last) >> XPMEM_CHUNK_SHIFT, XA_PRESENT)); \
-	     slot++)
+#define xpmem_for_each_touched_by(entry, peer, start, last)		\
+	for (entry = xpmem_touched_first(peer, start, last); entry;	\
+	     entry = xpmem_touched_first(peer, entry->node.last + 1, last))
 
+/* Whoever finds an entry also sees what was done under the owner's lock before it was added. */
 static inline struct xpmem_touched *xpmem_touched_find(struct xpmem_peer *peer,
 						       unsigned long source)
 {
-	struct xpmem_touched *touched = READ_ONCE(peer->latest);
+	/* Pairs with the store below, in another thread. */
+	struct xpmem_touched *touched = smp_load_acquire(&peer->latest);
 
 	if (touched && source - touched->node.start < XPMEM_CHUNK_SIZE)
 		return touched;
-	touched = xa_load(&peer->touched, source >> XPMEM_CHUNK_SHIFT);
-	/* Pairs with the dependent read above, in another thread. */
+	touched = xpmem_touched_first(peer, source, source);
+	/* Pairs with the load above. */
 	smp_store_release(&peer->latest, touched);
 	return touched;
 }

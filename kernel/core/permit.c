@@ -33,9 +33,3 @@ const struct xpmem_object_type xpmem_permit_type = {
 	.destroy = destroy_permit,
 	.describe = describe_permit,
 };
-
-/* Returns a reference on one of the caller's own permits. */
-struct xpmem_permit *xpmem_permit_find(s64 id)
-{
-	return xpmem_object_find_own(&xpmem_permit_type, id);
-}

@@ -16,8 +16,13 @@ struct xpmem_permit {
 
 extern const struct xpmem_object_type xpmem_permit_type;
 
-struct xpmem_permit *xpmem_permit_find(s64 id);
 void xpmem_permit_describe(struct xpmem_permit *permit, struct xpmem_ioc_entry *entry);
+
+/* Returns a reference on one of the caller's own permits, or an error. */
+static inline struct xpmem_permit *xpmem_permit_find(s64 id)
+{
+	return xpmem_object_find_own(&xpmem_permit_type, id);
+}
 
 static inline bool xpmem_permit_is_revoked(struct xpmem_permit *permit)
 {

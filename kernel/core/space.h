@@ -18,10 +18,37 @@ struct xpmem_open_range {
 	unsigned long last;
 };
 
+/*
+ * An interest in the owner's page tables over [start, end), which lies in one chunk and one VMA.
+ * An invalidation there makes it stale. mirror/claim.c draws the races.
+ */
+struct xpmem_claim {
+	spinlock_t lock;		/* a copy holds it while it uses the tables or the pages */
+	atomic_t taken;			/* by the one task that may use or move it */
+
+	/* Written under the owner's lock. */
+	struct list_head link;		/* in the owner's claims, until it is stale */
+	bool stale;
+	unsigned long start;
+	unsigned long end;
+	pmd_t *pmd;			/* of the range, if the claim needs no mmap lock; else NULL */
+	unsigned long device_floor;
+	bool is_noted;			/* this and the rest describe the VMA */
+	bool is_plain_memory;
+	bool is_anonymous;
+	bool is_small;
+};
+
+static inline void xpmem_claim_init(struct xpmem_claim *claim, bool taken)
+{
+	*claim = (struct xpmem_claim){ .taken = ATOMIC_INIT(taken) };
+	spin_lock_init(&claim->lock);
+	INIT_LIST_HEAD(&claim->link);
+}
+
 /* What orders invalidations of a space against faults on it. All under the space's lock. */
 struct xpmem_invalidations {
 	struct list_head claims;
-	struct list_head leases;
 	struct list_head zappers;	/* tasks that are zapping attachments in this space */
 
 	struct xpmem_open_range *open;	/* at most one for each task that is invalidating */

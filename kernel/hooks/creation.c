@@ -15,7 +15,6 @@
 #include "hooks/invalidate.h"
 #include "hooks/notifier.h"
 #include "hooks/vma.h"
-#include "mirror/claim.h"
 #include "report/counters.h"
 #include "report/meter.h"
 #include "survive/survive.h"

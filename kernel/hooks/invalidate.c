@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What an invalidation of a space does to its exports, its imports and its kept pages. */
 #include <linux/sizes.h>
+#include <linux/slab.h>
 
 #include "compat/page_table.h"
 #include "core/note.h"
@@ -142,12 +143,8 @@ int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_
 	}
 	reach = xpmem_range_reach(state, range);
 	xpmem_range_open(space, &reach, blockable);
-	/*
-	 * A chunk counts as touched before its first record. But a fault that has a claim may be
-	 * reading the tables already, under an attachment's lock for which we must wait.
-	 */
-	exported = tree_overlaps(&space->exports, &reach) &&
-		   (tree_overlaps(&space->touched, &reach) || !list_empty(&state->claims));
+	/* record_locked() reads no table of a chunk that is not in the tree of touched pages. */
+	exported = tree_overlaps(&space->touched, &reach) && tree_overlaps(&space->exports, &reach);
 	imported = unmap && tree_overlaps(&space->imports, &range);
 	noted = (unmap || protect) && tree_overlaps(&space->notes, &range);
 	touched = unmap && tree_overlaps(&space->touched, &range);
@@ -188,9 +185,14 @@ void xpmem_invalidate_end(struct xpmem_space *space, const struct mmu_notifier_r
 void xpmem_invalidations_init(struct xpmem_invalidations *state)
 {
 	INIT_LIST_HEAD(&state->claims);
-	INIT_LIST_HEAD(&state->leases);
 	INIT_LIST_HEAD(&state->zappers);
 	state->open = state->first_open;
 	state->open_capacity = XPMEM_FIRST_OPEN_RANGES;
 	INIT_WORK(&state->clearing, clear_for_reaper);
+}
+
+void xpmem_invalidations_destroy(struct xpmem_invalidations *state)
+{
+	if (state->open != state->first_open)
+		kfree(state->open);
 }

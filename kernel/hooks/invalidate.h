@@ -5,6 +5,7 @@
 #include "core/space.h"
 
 void xpmem_invalidations_init(struct xpmem_invalidations *state);
+void xpmem_invalidations_destroy(struct xpmem_invalidations *state);
 bool xpmem_allow_reaping(struct xpmem_space *space, const struct mmu_notifier_range *range);
 int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_range *range);
 void xpmem_invalidate_end(struct xpmem_space *space, const struct mmu_notifier_range *range);

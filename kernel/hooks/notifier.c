@@ -66,7 +66,7 @@ static void tear_down(struct xpmem_space *space)
 	xpmem_space_disown(space);
 	xpmem_process_identify(&space->process);
 
-	/* A lease holds no use of the mm, and the unmapping that follows is not announced to us. */
+	/* A claim holds no use of the mm, and the unmapping that follows is not announced to us. */
 	spin_lock(&space->lock);
 	xpmem_spoil_claims(&space->invalidations, 0, ULONG_MAX);
 	spin_unlock(&space->lock);

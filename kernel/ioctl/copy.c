@@ -8,6 +8,7 @@
 #include "core/permit.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
+#include "mirror/claim.h"
 #include "mirror/direct.h"
 #include "report/counters.h"
 
@@ -19,7 +20,9 @@
 
 struct transfer {
 	struct xpmem_permit *permit;
-	struct xpmem_direct direct;
+	struct xpmem_claim *claim;
+	struct xpmem_claim spare;
+	bool write;
 	unsigned long source;		/* these three advance together */
 	void __user *buffer;
 	unsigned long remaining;
@@ -56,10 +59,10 @@ static void advance(struct transfer *transfer, unsigned long bytes)
 /* The VMA of an attachment allows no more than its permit; see xpmem_attachment_mmap(). */
 static struct xpmem_attachment *get_source_attachment(struct transfer *transfer)
 {
-	struct xpmem_space *owner = transfer->direct.owner;
+	struct xpmem_space *owner = transfer->permit->peer->owner;
 	struct vm_area_struct *vma = vma_lookup(owner->mm, transfer->source);
 
-	if (!vma || !(vma->vm_flags & (transfer->direct.write ? VM_WRITE : VM_READ)) ||
+	if (!vma || !(vma->vm_flags & (transfer->write ? VM_WRITE : VM_READ)) ||
 	    transfer->depth == MAX_DEPTH)
 		return NULL;
 	return xpmem_import_get_first(owner, transfer->source, transfer->source);
@@ -70,7 +73,7 @@ static long pin_batch(struct transfer *transfer, struct page **pages,
 		      struct xpmem_attachment **attachment)
 {
 	unsigned long count = PFN_UP(offset_in_page(transfer->source) + transfer->remaining);
-	struct xpmem_space *owner = transfer->direct.owner;
+	struct xpmem_space *owner = transfer->permit->peer->owner;
 	enum xpmem_borrow borrow = xpmem_borrow_mm(owner);
 	struct mm_struct *mm = owner->mm;
 	long pinned = -EINTR;
@@ -81,7 +84,7 @@ static long pin_batch(struct transfer *transfer, struct page **pages,
 	if (!mmap_read_lock_killable(mm)) {
 		pinned = pin_user_pages_remote(mm, transfer->source & PAGE_MASK,
 					       min(count, BATCH_PAGES),
-					       transfer->direct.write ? FOLL_WRITE : 0, pages,
+					       transfer->write ? FOLL_WRITE : 0, pages,
 					       &locked);
 		if (locked && pinned == -EFAULT)
 			*attachment = get_source_attachment(transfer);
@@ -102,7 +105,7 @@ static int copy_pinned_page(struct transfer *transfer, struct page *page)
 	unsigned long left;
 
 	/* The checked forms are slow per page, and one fills with zeros what it cannot read. */
-	if (transfer->direct.write)
+	if (transfer->write)
 		left = raw_copy_from_user(bytes, transfer->buffer, length);
 	else
 		left = raw_copy_to_user(transfer->buffer, bytes, length);
@@ -126,7 +129,7 @@ static noinline int copy_pinned_batch(struct transfer *transfer,
 		return pinned;
 	for (i = 0; i < pinned && !error; i++)
 		error = check_access(transfer) ?: copy_pinned_page(transfer, pages[i]);
-	unpin_user_pages_dirty_lock(pages, pinned, transfer->direct.write);
+	unpin_user_pages_dirty_lock(pages, pinned, transfer->write);
 	return error;
 }
 
@@ -141,15 +144,16 @@ static noinline int copy_through(struct transfer *outer, struct xpmem_attachment
 		.buffer = outer->buffer,
 		.remaining = min3(outer->remaining, XPMEM_CHUNK_SIZE,
 				  xpmem_attachment_end(attachment) - outer->source),
+		.write = outer->write,
 		.depth = outer->depth + 1,
 		.outer = outer,
 		.attachment = attachment,
 	};
 	int error;
 
-	xpmem_direct_begin(&inner.direct, attachment->peer, outer->direct.write);
+	inner.claim = xpmem_claim_take(attachment->peer, &inner.spare);
 	error = copy_range(&inner);
-	xpmem_direct_end(&inner.direct);
+	xpmem_claim_leave(attachment->peer, inner.claim);
 	xpmem_attachment_put(attachment);
 	advance(outer, inner.done);
 	/* The caller knows only its own segment, in which a dead attachment is a hole. */
@@ -158,20 +162,36 @@ static noinline int copy_through(struct transfer *outer, struct xpmem_attachment
 	return error;
 }
 
+static noinline int copy_slowly(struct transfer *transfer)
+{
+	struct xpmem_attachment *attachment = NULL;
+	int error = copy_pinned_batch(transfer, &attachment);
+
+	return attachment ? copy_through(transfer, attachment) : error;
+}
+
+/* Copies a block of resident pages. Returns false if the first page needs more than that. */
+static __always_inline bool copy_directly(struct transfer *transfer)
+{
+	struct xpmem_claim *claim = transfer->claim;
+	unsigned long copied;
+
+	if (!xpmem_claim_serves(claim, transfer->source) &&
+	    !xpmem_claim_try(transfer->permit->peer->owner, claim, transfer->source, false))
+		return false;
+	copied = xpmem_direct_copy(claim, transfer->source, transfer->buffer, transfer->remaining,
+				   transfer->write);
+	advance(transfer, copied);
+	return copied;
+}
+
 static int copy_range(struct transfer *transfer)
 {
 	int error = check_access(transfer);
 
 	while (!error && transfer->remaining) {
-		struct xpmem_attachment *attachment = NULL;
-		unsigned long copied = xpmem_direct_copy(&transfer->direct, transfer->source,
-							 transfer->buffer, transfer->remaining);
-
-		advance(transfer, copied);
-		if (!copied)
-			error = copy_pinned_batch(transfer, &attachment);
-		if (attachment)
-			error = copy_through(transfer, attachment);
+		if (unlikely(!copy_directly(transfer)))
+			error = copy_slowly(transfer);
 		if (!error && transfer->remaining) {
 			cond_resched();
 			error = fatal_signal_pending(current) ? -EINTR : check_access(transfer);
@@ -225,15 +245,16 @@ static __always_inline int begin(struct transfer *transfer, s64 apid, u32 flags)
 	if (IS_ERR(permit))
 		return PTR_ERR(permit);
 	transfer->depth = 0;
-	xpmem_direct_begin(&transfer->direct, permit->peer, flags & XPMEM_IOC_COPY_TO_SEGMENT);
-	return transfer->direct.write && !permit->writable ? -EACCES : 0;
+	transfer->claim = xpmem_claim_take(permit->peer, &transfer->spare);
+	transfer->write = flags & XPMEM_IOC_COPY_TO_SEGMENT;
+	return transfer->write && !permit->writable ? -EACCES : 0;
 }
 
 static __always_inline void end(struct transfer *transfer)
 {
 	if (IS_ERR(transfer->permit))
 		return;
-	xpmem_direct_end(&transfer->direct);
+	xpmem_claim_leave(transfer->permit->peer, transfer->claim);
 	xpmem_count(&transfer->permit->object.holder->process, XPMEM_IOC_COUNT_COPIED_BYTES,
 		    transfer->done);
 	xpmem_permit_put(transfer->permit);
@@ -243,7 +264,7 @@ long xpmem_ioctl_copy(struct xpmem_call *call)
 {
 	struct xpmem_ioc_copy __user *user = call->user;
 	struct xpmem_ioc_copy *request = &call->copy;
-	struct transfer transfer;
+	struct transfer transfer __uninitialized;
 	int error;
 
 	error = begin(&transfer, request->apid, request->flags) ?:

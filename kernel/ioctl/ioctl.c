@@ -42,9 +42,10 @@ static long begin_drain(struct xpmem_call *call)
 	return capable(CAP_SYS_MODULE) ? xpmem_drain_begin() : -EPERM;
 }
 
-#define CLASSIC(name) { xpmem_ioctl_##name, sizeof(struct xpmem_ioc_##name) }
+#define IN_WORDS(size) ((size) + BUILD_BUG_ON_ZERO((size) % sizeof(u64)))
+#define CLASSIC(name) { xpmem_ioctl_##name, IN_WORDS(sizeof(struct xpmem_ioc_##name)) }
 #define SIZES(name, last_field) .size = sizeof(struct xpmem_ioc_##name), \
-	.first_size = offsetofend(struct xpmem_ioc_##name, last_field)
+	.first_size = IN_WORDS(offsetofend(struct xpmem_ioc_##name, last_field))
 
 static const struct command commands[] = {
 	[_IOC_NR(XPMEM_IOC_VERSION)] = { report_version },
@@ -96,25 +97,40 @@ static void *request_of(struct xpmem_call *call)
 	return (void *)call + offsetof(struct xpmem_call, header);
 }
 
+/* Every request is a few words, which copy_from_user() takes three times as long to fetch. */
 static __always_inline int copy_request(struct xpmem_call *call, size_t size)
 {
-	return copy_from_user(request_of(call), call->user, size) ? -EFAULT : 0;
+	u64 __user *user = call->user;
+	u64 *words = request_of(call);
+	size_t i;
+
+	if (!user_access_begin(call->user, size))
+		return -EFAULT;
+#pragma GCC unroll 8
+	for (i = 0; i < size / sizeof(u64); i++)
+		unsafe_get_user(words[i], user + i, fault);
+	user_access_end();
+	return 0;
+fault:
+	user_access_end();
+	return -EFAULT;
 }
 
 static __always_inline int receive_extensible(struct xpmem_call *call, const struct command *command)
 {
+	int error = copy_request(call, command->first_size);
 	u32 size;
-	int error;
 
-	if (get_user(size, (u32 __user *)call->user))
-		return -EFAULT;
+	if (error)
+		return error;
+	size = call->header.size;
 	if (size < command->first_size)
 		return -EINVAL;
 	if (size > PAGE_SIZE)
 		return -E2BIG;
 	call->size = min_t(u32, size, command->size);
-	error = size == command->size ? copy_request(call, command->size) :
-		copy_struct_from_user(request_of(call), command->size, call->user, size);
+	if (size != command->first_size || size != command->size)
+		error = copy_struct_from_user(request_of(call), command->size, call->user, size);
 	if (error)
 		return error;
 	return call->header.flags & ~command->flags ? -EINVAL : 0;
@@ -158,7 +174,8 @@ int xpmem_copy_element(u64 array, u32 element_size, u32 index, const void *eleme
 
 static __always_inline long run(const struct command *command, unsigned long argument)
 {
-	struct xpmem_call call;
+	/* xpmem_respond() copies out no more than was copied in. */
+	struct xpmem_call call __uninitialized;
 
 	return receive(&call, command, argument) ?: command->run(&call);
 }

@@ -1,16 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
-/* How faults on a space are ordered against its invalidations. */
+/*
+ * How faults and checked copies are ordered against the invalidations of a space. Whatever changes
+ * or frees the owner's tables is announced first, so a claim that is not stale keeps them in place:
+ *
+ *	fault or copy				invalidation
+ *	claim the range; fail if it is open	open the range; mark claims there stale
+ *	lock the attachment, or the claim	take and drop the claim's lock
+ *	give up if stale			lock the attachment; forget records and zap
+ *	read entries; record, or copy		unlock
+ *	unlock					the kernel changes its entries; close the range
+ *
+ * A peer's claim outlasts its use, so one that comes back to the chunk writes no shared cache line.
+ */
 #include <linux/delay.h>
 #include <linux/slab.h>
 
-#include "compat/compat.h"
+#include "compat/page_table.h"
 #include "core/note.h"
-#include "core/units.h"
 #include "mirror/claim.h"
 #include "report/counters.h"
 
 /* The longest that one invalidation waits for a starved fault. */
 #define HOLD_OFF_TIME msecs_to_jiffies(20)
+
+/* A VMA of at most this many pages is mapped whole: that is cheaper than a second fault. */
+#define SMALL_SOURCE_PAGES (4 * XPMEM_BLOCK_PAGES)
 
 static bool overlaps(const struct xpmem_open_range *range, unsigned long start, unsigned long end)
 {
@@ -29,12 +43,6 @@ static bool is_open(struct xpmem_space *space, unsigned long start, unsigned lon
 	return state->overflow_count && overlaps(&state->overflow, start, end);
 }
 
-static void free_open_ranges(struct xpmem_invalidations *state)
-{
-	if (state->open != state->first_open)
-		kfree(state->open);
-}
-
 /* A span over several ranges would starve faults between them, so it is the last resort. */
 static noinline bool grow_open_ranges(struct xpmem_invalidations *state)
 {
@@ -45,32 +53,29 @@ static noinline bool grow_open_ranges(struct xpmem_invalidations *state)
 	if (!grown)
 		return false;
 	memcpy(grown, state->open, state->open_count * sizeof(*grown));
-	free_open_ranges(state);
+	if (state->open != state->first_open)
+		kfree(state->open);
 	state->open = grown;
 	state->open_capacity *= 2;
 	return true;
 }
 
 /*
- * Spoils what overlaps [start, last], and waits for each copy there to finish its block. Leases
- * that no copy has taken end wherever they are, so that each costs its owner one visit.
+ * Spoils what overlaps [start, last], and waits for each copy there to finish its block. Claims
+ * that nobody has taken go wherever they are, so that each costs its owner one visit. Needs the
+ * space's lock.
  */
 void xpmem_spoil_claims(struct xpmem_invalidations *state, unsigned long start, unsigned long last)
 {
-	struct xpmem_lease *lease, *next;
-	struct xpmem_claim *claim;
+	struct xpmem_claim *claim, *next;
 
-	list_for_each_entry(claim, &state->claims, link)
-		if (claim->start <= last && claim->end > start)
-			WRITE_ONCE(claim->stale, true);
-	list_for_each_entry_safe(lease, next, &state->leases, link) {
-		if ((lease->chunk > last || lease->chunk + XPMEM_CHUNK_SIZE <= start) &&
-		    atomic_read(&lease->taken))
+	list_for_each_entry_safe(claim, next, &state->claims, link) {
+		if ((claim->start > last || claim->end <= start) && atomic_read(&claim->taken))
 			continue;
-		WRITE_ONCE(lease->ended, true);
-		spin_lock(&lease->lock);
-		spin_unlock(&lease->lock);
-		list_del_init(&lease->link);
+		WRITE_ONCE(claim->stale, true);
+		spin_lock(&claim->lock);
+		spin_unlock(&claim->lock);
+		list_del_init(&claim->link);
 	}
 }
 
@@ -101,15 +106,24 @@ void xpmem_range_close(struct xpmem_invalidations *state, const struct mmu_notif
 		state->overflow_count--;
 }
 
-/* Fails while the range is being invalidated. For a fault it notes @vma, under the same lock. */
-enum xpmem_outcome xpmem_claim_begin(struct xpmem_space *space, struct xpmem_claim *claim,
-				     struct vm_area_struct *vma)
+/* Whether we hear of every change to what @vma maps, even without its mmap lock. */
+static bool announces_all(struct vm_area_struct *vma)
 {
-	unsigned long start = claim->start, end = claim->end;
-	enum xpmem_outcome result = XPMEM_DONE;
+	return vma->vm_flags & VM_READ && xpmem_is_plain_memory(vma) &&
+	       (!XPMEM_COLLAPSE_IS_SILENT || vma_is_anonymous(vma));
+}
 
-	spin_lock(&space->lock);
-	xpmem_note_vma(space, vma, start, end - 1);
+static enum xpmem_outcome stake(struct xpmem_space *space, struct xpmem_claim *claim,
+				struct vm_area_struct *vma, unsigned long source,
+				unsigned long size, bool for_fault)
+{
+	unsigned long start = max(ALIGN_DOWN(source, size), vma->vm_start);
+	unsigned long end = min(ALIGN_DOWN(source, size) + size, vma->vm_end);
+	struct xpmem_walk walk = {};
+
+	claim->start = start;
+	claim->end = end;
+	claim->pmd = NULL;
 	if (unlikely(is_vm_hugetlb_page(vma)) && vma->vm_flags & VM_MAYSHARE) {
 		/* A VMA of any size may be left in a shared table. What is open was not widened. */
 		space->invalidations.shares_tables = true;
@@ -117,32 +131,64 @@ enum xpmem_outcome xpmem_claim_begin(struct xpmem_space *space, struct xpmem_cla
 		end = start + PUD_SIZE;
 	}
 	if (unlikely(space->invalidations.reaped))
-		result = XPMEM_REFUSED_OWNER_GONE;
-	else if (is_open(space, start, end))
-		result = XPMEM_AGAIN_INVALIDATED;
-	else
+		return XPMEM_REFUSED_OWNER_GONE;
+	if (is_open(space, start, end))
+		return XPMEM_AGAIN_INVALIDATED;
+
+	WRITE_ONCE(claim->stale, false);
+	if (list_empty(&claim->link))
 		list_add(&claim->link, &space->invalidations.claims);
+	if (for_fault)
+		xpmem_note_vma(space, vma, claim->start, claim->end - 1);
+	claim->is_noted = for_fault;
+	claim->is_plain_memory = xpmem_is_plain_memory(vma);
+	claim->is_anonymous = vma_is_anonymous(vma);
+	claim->is_small = vma_pages(vma) <= SMALL_SOURCE_PAGES;
+	claim->device_floor = xpmem_device_floor();
+	if (announces_all(vma))
+		walk = xpmem_walk(space->mm, source);
+	/* change_protection() announces nothing where there is no table. */
+	if (walk.pte || walk.huge_pfn)
+		claim->pmd = walk.pmd;
+	return XPMEM_DONE;
+}
+
+/*
+ * For a fault, moves a taken claim to the part of @vma in the aligned @size around @source.
+ * Needs a use of the mm and its mmap lock. Fails while that part is being invalidated.
+ */
+enum xpmem_outcome xpmem_claim_stake(struct xpmem_space *space, struct xpmem_claim *claim,
+				     struct vm_area_struct *vma, unsigned long source,
+				     unsigned long size)
+{
+	enum xpmem_outcome result;
+
+	spin_lock(&space->lock);
+	result = stake(space, claim, vma, source, size, true);
 	spin_unlock(&space->lock);
 	return result;
 }
 
-/* Moves @lease to @chunk. It has ended if that is open, or if tear_down() may have run. */
-void xpmem_lease_begin(struct xpmem_space *space, struct xpmem_lease *lease, unsigned long chunk)
+/*
+ * Tries to move a taken claim so that it serves @source, and returns whether it does. Needs no
+ * use of the mm: tear_down() takes the space's lock before any VMA or table goes.
+ */
+bool xpmem_claim_try(struct xpmem_space *space, struct xpmem_claim *claim, unsigned long source,
+		     bool for_fault)
 {
-	spin_lock(&space->lock);
-	lease->chunk = chunk;
-	WRITE_ONCE(lease->ended, !atomic_read(&space->mm->mm_users) || space->invalidations.reaped ||
-				 is_open(space, chunk, chunk + XPMEM_CHUNK_SIZE));
-	if (!lease->ended && list_empty(&lease->link))
-		list_add(&lease->link, &space->invalidations.leases);
-	spin_unlock(&space->lock);
-}
+	struct mm_struct *mm = space->mm;
+	struct vm_area_struct *vma;
+	bool staked = false;
 
-void xpmem_claim_end(struct xpmem_space *space, struct xpmem_claim *claim)
-{
 	spin_lock(&space->lock);
-	list_del(&claim->link);
+	if (atomic_read(&mm->mm_users) && mmap_read_trylock(mm)) {
+		vma = vma_lookup(mm, source);
+		staked = vma && announces_all(vma) &&
+			 !stake(space, claim, vma, source, XPMEM_CHUNK_SIZE, for_fault);
+		mmap_read_unlock(mm);
+	}
 	spin_unlock(&space->lock);
+	return staked && claim->pmd;
 }
 
 /* Whether no invalidation of [start, end) is under way. A space that is gone hears of none. */
@@ -219,9 +265,4 @@ void xpmem_range_open(struct xpmem_space *space, const struct xpmem_open_range *
 	if (unlikely(must_hold_off(&space->invalidations, range)) && blockable)
 		hold_off(space, range);
 	open_range(&space->invalidations, range);
-}
-
-void xpmem_invalidations_destroy(struct xpmem_invalidations *state)
-{
-	free_open_ranges(state);
 }

@@ -2,17 +2,8 @@
 #ifndef XPMEM_CLAIM_H
 #define XPMEM_CLAIM_H
 
-#include "core/lease.h"
-#include "core/space.h"
+#include "core/peer.h"
 #include "mirror/outcome.h"
-
-/* A fault's interest in the source's page tables over [start, end). */
-struct xpmem_claim {
-	struct list_head link;
-	unsigned long start;
-	unsigned long end;
-	bool stale;	/* xpmem_spoil_claims() sets it; record_locked() says what orders the two */
-};
 
 /*
  * huge_pmd_unshare() takes a whole PUD's entries away, while many kernels announce only the
@@ -32,17 +23,47 @@ static inline struct xpmem_open_range xpmem_range_reach(struct xpmem_invalidatio
 void xpmem_range_open(struct xpmem_space *space, const struct xpmem_open_range *range,
 		      bool blockable);
 void xpmem_range_close(struct xpmem_invalidations *state, const struct mmu_notifier_range *key);
-void xpmem_invalidations_destroy(struct xpmem_invalidations *state);
-
-enum xpmem_outcome xpmem_claim_begin(struct xpmem_space *space, struct xpmem_claim *claim,
-				     struct vm_area_struct *vma);
-void xpmem_lease_begin(struct xpmem_space *space, struct xpmem_lease *lease, unsigned long chunk);
 void xpmem_spoil_claims(struct xpmem_invalidations *state, unsigned long start, unsigned long last);
-void xpmem_claim_end(struct xpmem_space *space, struct xpmem_claim *claim);
+
+enum xpmem_outcome xpmem_claim_stake(struct xpmem_space *space, struct xpmem_claim *claim,
+				     struct vm_area_struct *vma, unsigned long source,
+				     unsigned long size);
+bool xpmem_claim_try(struct xpmem_space *space, struct xpmem_claim *claim, unsigned long source,
+		     bool for_fault);
 bool xpmem_range_is_quiet(struct xpmem_space *space, unsigned long start, unsigned long end);
 void xpmem_wait_for_invalidations(struct xpmem_space *space, unsigned long source);
 
 void xpmem_hold_off_begin(struct xpmem_space *space, unsigned long source);
 void xpmem_hold_off_end(struct xpmem_space *space);
+
+/* Returns the peer's claim or, if another thread has that, @spare. */
+static inline struct xpmem_claim *xpmem_claim_take(struct xpmem_peer *peer,
+						   struct xpmem_claim *spare)
+{
+	if (likely(!atomic_xchg(&peer->claim.taken, true)))
+		return &peer->claim;
+	xpmem_claim_init(spare, true);
+	return spare;
+}
+
+/* Gives back what xpmem_claim_take() returned. The peer's claim stands, for its next taker. */
+static inline void xpmem_claim_leave(struct xpmem_peer *peer, struct xpmem_claim *claim)
+{
+	if (likely(claim == &peer->claim)) {
+		/* Pairs with xpmem_claim_take(). */
+		atomic_set_release(&claim->taken, false);
+		return;
+	}
+	spin_lock(&peer->owner->lock);
+	list_del(&claim->link);
+	spin_unlock(&peer->owner->lock);
+}
+
+/* Whether a taken claim can serve @source as it stands, without the mmap lock. */
+static inline bool xpmem_claim_serves(struct xpmem_claim *claim, unsigned long source)
+{
+	return source >= claim->start && source < claim->end && claim->pmd &&
+	       !READ_ONCE(claim->stale);
+}
 
 #endif /* XPMEM_CLAIM_H */

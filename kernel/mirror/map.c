@@ -87,7 +87,10 @@ static unsigned long install_block(const struct installation *installation, unsi
 			       start, end);
 }
 
-/* Maps the block around @address, and goes on outwards until a block adds nothing. */
+/*
+ * Maps the block around @address, and goes on outwards until a block adds nothing, or to the end
+ * of what was just resolved there.
+ */
 static void install_around(struct xpmem_attachment *attachment,
 			   const struct installation *installation, unsigned long address)
 {
@@ -96,15 +99,19 @@ static void install_around(struct xpmem_attachment *attachment,
 	unsigned long start = max(block, chunk->start);
 	unsigned long end = min(block + XPMEM_BLOCK_SIZE, chunk->end);
 	unsigned long total = install_block(installation, start, end);
-	unsigned long fresh, edge;
+	unsigned long floor = chunk->start, ceiling = chunk->end, fresh, edge;
 
-	for (; end < chunk->end; end = edge, total += fresh) {
+	if (address >= attachment->latest_start && address < attachment->latest_end) {
+		floor = max(floor, attachment->latest_start);
+		ceiling = min(ceiling, attachment->latest_end);
+	}
+	for (; end < ceiling; end = edge, total += fresh) {
 		edge = min(end + XPMEM_BLOCK_SIZE, chunk->end);
 		fresh = install_block(installation, end, edge);
 		if (!fresh)
 			break;
 	}
-	for (; start > chunk->start; start = edge, total += fresh) {
+	for (; start > floor; start = edge, total += fresh) {
 		edge = max(start - XPMEM_BLOCK_SIZE, chunk->start);
 		fresh = install_block(installation, edge, start);
 		if (!fresh)

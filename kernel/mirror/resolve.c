@@ -14,23 +14,18 @@
 
 struct resolution {
 	struct xpmem_attachment *attachment;
-	struct vm_area_struct *vma;	/* the source's */
+	struct xpmem_claim *claim;
+	struct vm_area_struct *vma;	/* the source's; NULL while the claim serves without it */
 	unsigned long address;
 	unsigned long source;
 	unsigned int flags;
-	struct xpmem_claim claim;
-	unsigned long start;		/* the claim, as addresses */
+	unsigned long start;		/* what may be recorded, as addresses */
 	unsigned long end;
-	bool is_plain_memory;
 	bool is_empty;			/* @source has a table, and nothing in it */
-	struct xpmem_scan scan;
 	struct xpmem_touched *touched;
 	unsigned long record;		/* of @source */
 	unsigned long fresh;		/* counts the new records */
 };
-
-/* A source VMA of at most this many pages is mapped whole: that is cheaper than a second fault. */
-#define SMALL_SOURCE_PAGES (4 * XPMEM_BLOCK_PAGES)
 
 static enum xpmem_outcome check_source(struct xpmem_space *owner, struct vm_area_struct *vma,
 				       unsigned int flags)
@@ -54,26 +49,16 @@ static bool entries_are_plain(struct vm_area_struct *vma)
 	return !(vma->vm_flags & (VM_MIXEDMAP | VM_SHADOW_STACK));
 }
 
-/* The most that may be recorded: what a chunk of each side and the source's VMA share. */
-static void choose_claim(struct resolution *resolution)
+/* The most that may be recorded: what the claim and a chunk of the importer share. */
+static void choose_range(struct resolution *resolution)
 {
-	struct xpmem_attachment *attachment = resolution->attachment;
-	struct xpmem_claim *claim = &resolution->claim;
-	unsigned long base = ALIGN_DOWN(resolution->source, XPMEM_CHUNK_SIZE);
-	struct vm_area_struct *vma = resolution->vma;
+	unsigned long address = resolution->address, source = resolution->source;
+	struct xpmem_claim *claim = resolution->claim;
 	struct xpmem_chunk chunk;
 
-	if (resolution->flags & XPMEM_RESOLVE_ONE_PAGE || !entries_are_plain(vma)) {
-		claim->start = resolution->source;
-		claim->end = resolution->source + PAGE_SIZE;
-	} else {
-		xpmem_chunk_bound(attachment, resolution->address, &chunk);
-		claim->start = max3(xpmem_source_of(attachment, chunk.start), base, vma->vm_start);
-		claim->end = min3(xpmem_source_of(attachment, chunk.end), base + XPMEM_CHUNK_SIZE,
-				  vma->vm_end);
-	}
-	resolution->start = xpmem_address_of(attachment, claim->start);
-	resolution->end = xpmem_address_of(attachment, claim->end);
+	xpmem_chunk_bound(resolution->attachment, address, &chunk);
+	resolution->start = address - min(address - chunk.start, source - claim->start);
+	resolution->end = address + min(chunk.end - address, claim->end - source);
 }
 
 /* Returns 1 if the record is new. An old one names the same page, and keeps its flags. */
@@ -94,7 +79,7 @@ static unsigned long merge_record(unsigned long *record, unsigned long update)
  */
 static unsigned long dirty_if_shmem(struct resolution *resolution, unsigned long record)
 {
-	if (!resolution->is_plain_memory || vma_is_anonymous(resolution->vma))
+	if (!resolution->claim->is_plain_memory || resolution->claim->is_anonymous)
 		return record;
 	SetPageDirty(xpmem_record_page(record));
 	return record | XPMEM_RECORD_DIRTY;
@@ -108,7 +93,7 @@ static __always_inline unsigned long record_entries(struct resolution *resolutio
 						    unsigned long *record, pte_t *pte,
 						    unsigned long count, bool write)
 {
-	const struct xpmem_scan scan = resolution->scan;
+	const struct xpmem_scan scan = xpmem_scan_of(resolution->claim);
 	unsigned long *end = record + count, fresh = 0, upgraded = 0;
 
 	for (; record < end; record++, pte++) {
@@ -204,12 +189,6 @@ static bool is_used_in_order(struct resolution *resolution, struct xpmem_chunk *
 			     min(block + XPMEM_BLOCK_SIZE, resolution->end));
 }
 
-static bool reaches_beyond_block(struct resolution *resolution, struct xpmem_chunk *chunk)
-{
-	return is_used_in_order(resolution, chunk) ||
-	       vma_pages(resolution->vma) <= SMALL_SOURCE_PAGES;
-}
-
 /*
  * Records the block around the fault. Sequential use goes on outwards until a block adds
  * nothing, so that the cost follows the gain, even when each fault finds one new page.
@@ -222,7 +201,7 @@ static void record_neighbours(struct resolution *resolution, struct xpmem_chunk 
 	bool onward = is_used_in_order(resolution, chunk);
 	unsigned long gain, edge;
 
-	if (!onward && vma_pages(resolution->vma) <= SMALL_SOURCE_PAGES) {
+	if (!onward && resolution->claim->is_small) {
 		/* The block may still be a mailbox. */
 		mark_edges(resolution, start, end);
 		onward = true;
@@ -244,7 +223,9 @@ static void record_neighbours(struct resolution *resolution, struct xpmem_chunk 
 /* The huge zero page cannot be mapped by frame, and the small one reads the same. */
 static bool is_zero_source(struct resolution *resolution)
 {
-	return (vma_is_anonymous(resolution->vma) || vma_is_dax(resolution->vma)) &&
+	struct vm_area_struct *vma = resolution->vma;
+
+	return (resolution->claim->is_anonymous || (vma && vma_is_dax(vma))) &&
 	       !PageAnon(xpmem_record_page(resolution->record));
 }
 
@@ -287,7 +268,6 @@ static bool fits_huge_record(struct resolution *resolution)
 	return resolution->end - resolution->start == XPMEM_CHUNK_SIZE &&
 	       folio_nr_pages(page_folio(xpmem_record_page(resolution->record))) >=
 		       XPMEM_CHUNK_PAGES &&
-	       IS_ALIGNED(resolution->claim.start, XPMEM_CHUNK_SIZE) &&
 	       !is_zero_source(resolution);
 }
 
@@ -309,15 +289,13 @@ static enum xpmem_outcome record_claim(struct resolution *resolution, struct xpm
 		return XPMEM_AGAIN_INVALIDATED;
 	}
 	if (!chunk.records ? !(walk->huge && fits_huge_record(resolution)) : chunk.is_block) {
-		if (walk->huge || reaches_beyond_block(resolution, &chunk))
+		if (walk->huge || resolution->claim->is_small ||
+		    is_used_in_order(resolution, &chunk))
 			return XPMEM_LACKS_ARRAY;
 		if (!xpmem_chunk_has_room(&chunk, address))
 			return chunk.records || attachment->is_dense ? XPMEM_LACKS_ARRAY :
 								       XPMEM_LACKS_BLOCK;
 	}
-	resolution->touched = xpmem_touched_find(attachment->peer, resolution->source);
-	if (!resolution->touched)
-		return XPMEM_LACKS_TOUCHED;
 
 	if (!chunk.records) {
 		mark_huge_touched(resolution, &chunk);
@@ -334,8 +312,7 @@ static enum xpmem_outcome record_claim(struct resolution *resolution, struct xpm
 			record_neighbours(resolution, &chunk, walk->pte);
 		else
 			mark_touched(resolution, address, address + PAGE_SIZE);
-		if (XPMEM_COLLAPSE_IS_SILENT && !vma_is_anonymous(resolution->vma) &&
-		    !is_vm_hugetlb_page(resolution->vma))
+		if (xpmem_collapses_silently(resolution->vma))
 			xpmem_anchor(attachment, attachment->latest_start, attachment->latest_end);
 	}
 	xpmem_count_recorded(attachment, &chunk, resolution->fresh);
@@ -354,22 +331,28 @@ static enum xpmem_outcome record_claim(struct resolution *resolution, struct xpm
 static enum xpmem_outcome record_locked(struct resolution *resolution, struct page *page)
 {
 	struct xpmem_attachment *attachment = resolution->attachment;
+	struct xpmem_claim *claim = resolution->claim;
+	const struct xpmem_scan scan = xpmem_scan_of(claim);
 	struct xpmem_walk walk;
 
 	lockdep_assert_held(&attachment->lock);
 	if (attachment->revoked || xpmem_permit_is_revoked(attachment->permit))
 		return XPMEM_REFUSED_REMOVED;
-	if (READ_ONCE(resolution->claim.stale))
+	/* xpmem_invalidate_start() passes over a chunk without one, so this comes first. */
+	resolution->touched = xpmem_touched_find(attachment->peer, resolution->source);
+	if (!resolution->touched)
+		return XPMEM_LACKS_TOUCHED;
+	if (READ_ONCE(claim->stale))
 		return XPMEM_AGAIN_INVALIDATED;
-	walk = xpmem_walk(resolution->vma->vm_mm, resolution->source);
-	resolution->scan = xpmem_scan_begin(resolution->is_plain_memory);
+	walk = claim->pmd ? xpmem_walk_from(claim->pmd, resolution->source) :
+			    xpmem_walk(attachment->owner->mm, resolution->source);
 	if (page)
 		resolution->record = xpmem_record(page_to_pfn(page),
 						  source_flags(resolution, &walk));
 	else if (walk.pte)
-		resolution->record = xpmem_scan_entry(&resolution->scan, ptep_get_lockless(walk.pte));
+		resolution->record = xpmem_scan_entry(&scan, ptep_get_lockless(walk.pte));
 	else
-		resolution->record = xpmem_scan_huge_entry(&resolution->scan, &walk);
+		resolution->record = xpmem_scan_huge_entry(&scan, &walk);
 	if (!xpmem_record_allows(resolution->record, resolution->flags & XPMEM_RESOLVE_WRITE)) {
 		resolution->is_empty = walk.pte && pte_none(ptep_get_lockless(walk.pte));
 		return XPMEM_AGAIN_ABSENT;
@@ -383,6 +366,7 @@ static enum xpmem_outcome reserve_and_record(struct resolution *resolution, stru
 	enum xpmem_outcome result;
 	int error;
 
+	choose_range(resolution);
 	do {
 		mutex_lock(&attachment->lock);
 		result = record_locked(resolution, page);
@@ -414,7 +398,7 @@ static enum xpmem_outcome resolve_claimed(struct resolution *resolution)
 	struct page *page;
 	enum xpmem_outcome result;
 
-	if (resolution->is_plain_memory) {
+	if (resolution->claim->is_plain_memory) {
 		result = reserve_and_record(resolution, NULL);
 		if (result != XPMEM_AGAIN_ABSENT)
 			return result;
@@ -437,57 +421,43 @@ static enum xpmem_outcome resolve_claimed(struct resolution *resolution)
 }
 
 /* Needs the owner's mmap lock and none of the importer's. Faults nothing in. */
-static enum xpmem_outcome resolve(struct xpmem_attachment *attachment, unsigned long address,
-				  unsigned int flags)
+static enum xpmem_outcome resolve(struct resolution *resolution)
 {
-	struct xpmem_space *owner = attachment->owner;
-	struct resolution resolution;
+	struct xpmem_space *owner = resolution->attachment->owner;
+	unsigned long size = XPMEM_CHUNK_SIZE;
 	enum xpmem_outcome result;
 
 	mmap_assert_locked(owner->mm);
-	resolution.attachment = attachment;
-	resolution.address = address;
-	resolution.source = xpmem_source_of(attachment, address);
-	resolution.flags = flags;
-	resolution.claim.stale = false;
-	resolution.vma = vma_lookup(owner->mm, resolution.source);
-	result = check_source(owner, resolution.vma, flags);
+	resolution->vma = vma_lookup(owner->mm, resolution->source);
+	result = check_source(owner, resolution->vma, resolution->flags);
 	if (result)
 		return result;
-	if (flags & XPMEM_RESOLVE_STARVED)
-		xpmem_hold_off_begin(owner, resolution.source);
-	choose_claim(&resolution);
-	resolution.is_plain_memory = xpmem_is_plain_memory(resolution.vma);
-	result = xpmem_claim_begin(owner, &resolution.claim, resolution.vma);
-	if (result)
-		return result;
-	result = resolve_claimed(&resolution);
-	xpmem_claim_end(owner, &resolution.claim);
-	return result;
+	if (resolution->flags & XPMEM_RESOLVE_STARVED)
+		xpmem_hold_off_begin(owner, resolution->source);
+	if (resolution->flags & XPMEM_RESOLVE_ONE_PAGE || !entries_are_plain(resolution->vma))
+		size = PAGE_SIZE;
+	return xpmem_claim_stake(owner, resolution->claim, resolution->vma, resolution->source,
+				 size) ?: resolve_claimed(resolution);
 }
 
 /* Resolves after GUP has tried to fault the page in and returned @faulted. */
-static enum xpmem_outcome resolve_after(struct xpmem_attachment *attachment, unsigned long address,
-					unsigned int flags, long faulted)
+static enum xpmem_outcome resolve_after(struct resolution *resolution, long faulted)
 {
-	enum xpmem_outcome result = resolve(attachment, address, flags);
-	struct vm_area_struct *vma;
+	enum xpmem_outcome result = resolve(resolution);
 
 	if (result != XPMEM_AGAIN_ABSENT)
 		return result;
 	if (faulted != -EFAULT && faulted != -EHWPOISON && faulted != -EEXIST)
 		return faulted == -ENOMEM ? XPMEM_AGAIN_NO_MEMORY : XPMEM_AGAIN_INVALIDATED;
-	vma = vma_lookup(attachment->owner->mm, xpmem_source_of(attachment, address));
-	return vma->vm_flags & VM_MIXEDMAP ? XPMEM_REFUSED_DEVICE_MEMORY :
-					     XPMEM_REFUSED_SOURCE_FAULT;
+	return resolution->vma->vm_flags & VM_MIXEDMAP ? XPMEM_REFUSED_DEVICE_MEMORY :
+							 XPMEM_REFUSED_SOURCE_FAULT;
 }
 
 /* GUP's flags for a read. Like a debugger's write, the copy is made in a read-only VMA too. */
-static unsigned int flags_to_read(struct mm_struct *mm, unsigned long source)
+static unsigned int flags_to_read(struct vm_area_struct *vma, unsigned long source)
 {
-	struct vm_area_struct *vma = XPMEM_COLLAPSE_IS_SILENT ? vma_lookup(mm, source) : NULL;
-	struct page *page = vma && vma->vm_file ? xpmem_get_resident_page(vma, source, false) :
-						  NULL;
+	struct page *page = xpmem_collapses_silently(vma) ?
+			    xpmem_get_resident_page(vma, source, false) : NULL;
 	bool copy = page && xpmem_needs_own_copy(vma, page);
 
 	if (page)
@@ -495,13 +465,12 @@ static unsigned int flags_to_read(struct mm_struct *mm, unsigned long source)
 	return copy ? FOLL_WRITE | FOLL_FORCE : XPMEM_FOLL_NOUNSHARE;
 }
 
-static long fault_in(struct xpmem_attachment *attachment, unsigned long address,
-		     unsigned int flags, int *locked)
+static long fault_in(struct resolution *resolution, int *locked)
 {
-	unsigned long source = xpmem_source_of(attachment, address);
-	struct mm_struct *mm = attachment->owner->mm;
-	bool write = flags & XPMEM_RESOLVE_WRITE;
-	unsigned int gup_flags = write ? FOLL_WRITE : flags_to_read(mm, source);
+	struct mm_struct *mm = resolution->attachment->owner->mm;
+	bool write = resolution->flags & XPMEM_RESOLVE_WRITE;
+	unsigned long source = resolution->source;
+	unsigned int gup_flags = write ? FOLL_WRITE : flags_to_read(resolution->vma, source);
 	struct page *page;
 	long faulted;
 
@@ -522,64 +491,78 @@ static long fault_in(struct xpmem_attachment *attachment, unsigned long address,
 		/* fault_dirty_shared_page() drops the lock even where it has no cause to wait. */
 		*locked = mmap_read_trylock(mm);
 	/* Not after a wait, for which GUP drops the lock. */
-	if (!(flags & XPMEM_RESOLVE_ONE_PAGE) && (!locked || *locked))
-		xpmem_fault_ahead(attachment, source, write, page_zone(page));
+	if (!(resolution->flags & XPMEM_RESOLVE_ONE_PAGE) && (!locked || *locked))
+		xpmem_fault_ahead(resolution->attachment, source, write, page_zone(page));
 	put_page(page);
 	return faulted;
 }
 
-static enum xpmem_outcome resolve_at_once(struct xpmem_attachment *attachment,
-					  unsigned long address, unsigned int flags)
-{
-	struct mm_struct *mm = attachment->owner->mm;
-	enum xpmem_outcome result;
-
-	if (!mmap_read_trylock(mm))
-		return XPMEM_AGAIN_LOCKED;
-	result = resolve(attachment, address, flags);
-	if (result == XPMEM_AGAIN_ABSENT && flags & XPMEM_RESOLVE_START_FAULT)
-		result = resolve_after(attachment, address, flags,
-				       fault_in(attachment, address, flags, NULL));
-	mmap_read_unlock(mm);
-	return result;
-}
-
 /* Resolves under the lock that it faults with: a later trylock could lose for ever. */
-static noinline enum xpmem_outcome resolve_waiting(struct xpmem_attachment *attachment,
-						   unsigned long address, unsigned int flags)
+static enum xpmem_outcome resolve_locking(struct resolution *resolution)
 {
-	struct mm_struct *mm = attachment->owner->mm;
+	struct mm_struct *mm = resolution->attachment->owner->mm;
+	bool waits = resolution->flags & XPMEM_RESOLVE_WAIT;
 	enum xpmem_outcome result;
 	int locked = 1;
 	long faulted;
 
-	if (mmap_read_lock_killable(mm))
+	if (waits ? mmap_read_lock_killable(mm) : !mmap_read_trylock(mm))
 		return XPMEM_AGAIN_LOCKED;
-	result = resolve(attachment, address, flags);
-	if (result == XPMEM_AGAIN_ABSENT) {
-		faulted = fault_in(attachment, address, flags, &locked);
+	result = resolve(resolution);
+	if (result == XPMEM_AGAIN_ABSENT &&
+	    (waits || resolution->flags & XPMEM_RESOLVE_START_FAULT)) {
+		faulted = fault_in(resolution, waits ? &locked : NULL);
 		if (!locked && mmap_read_lock_killable(mm))
 			return XPMEM_AGAIN_LOCKED;
-		result = resolve_after(attachment, address, flags, faulted);
+		result = resolve_after(resolution, faulted);
 	}
 	mmap_read_unlock(mm);
 	return result;
 }
 
-/*
- * Gives the page at @address a record, from the owner's tables. Takes the owner's mmap lock, by
- * trylock unless @flags allow a wait, and then the attachment's lock.
- */
-enum xpmem_outcome xpmem_resolve(struct xpmem_attachment *attachment, unsigned long address,
-				 unsigned int flags)
+static enum xpmem_outcome resolve_borrowing(struct resolution *resolution)
 {
-	enum xpmem_borrow borrow = xpmem_borrow_mm(attachment->owner);
+	struct xpmem_space *owner = resolution->attachment->owner;
+	enum xpmem_borrow borrow = xpmem_borrow_mm(owner);
 	enum xpmem_outcome result;
 
 	if (!borrow)
 		return XPMEM_AGAIN_EXITING;
-	result = flags & XPMEM_RESOLVE_WAIT ? resolve_waiting(attachment, address, flags) :
-					      resolve_at_once(attachment, address, flags);
-	xpmem_return_mm(attachment->owner, borrow);
+	result = resolve_locking(resolution);
+	xpmem_return_mm(owner, borrow);
+	return result;
+}
+
+/* A resident page of plain memory needs neither a use of the mm nor its lock, only a claim. */
+static bool resolve_resident(struct resolution *resolution)
+{
+	struct xpmem_claim *claim = resolution->claim;
+
+	if (resolution->flags & (XPMEM_RESOLVE_WAIT | XPMEM_RESOLVE_ONE_PAGE))
+		return false;
+	return ((claim->is_noted && xpmem_claim_serves(claim, resolution->source)) ||
+		xpmem_claim_try(resolution->attachment->owner, claim, resolution->source, true)) &&
+	       !reserve_and_record(resolution, NULL);
+}
+
+/*
+ * Gives the page at @address a record, from the owner's tables. May take the owner's mmap lock,
+ * by trylock unless @flags allow a wait, and takes the attachment's lock.
+ */
+enum xpmem_outcome xpmem_resolve(struct xpmem_attachment *attachment, unsigned long address,
+				 unsigned int flags)
+{
+	struct xpmem_claim spare;
+	struct resolution resolution = {
+		.attachment = attachment,
+		.claim = xpmem_claim_take(attachment->peer, &spare),
+		.address = address,
+		.source = xpmem_source_of(attachment, address),
+		.flags = flags,
+	};
+	enum xpmem_outcome result;
+
+	result = resolve_resident(&resolution) ? XPMEM_DONE : resolve_borrowing(&resolution);
+	xpmem_claim_leave(attachment->peer, resolution.claim);
 	return result;
 }

@@ -15,9 +15,9 @@ struct xpmem_scan {
 	bool is_plain_memory;
 };
 
-static inline struct xpmem_scan xpmem_scan_begin(bool is_plain_memory)
+static inline struct xpmem_scan xpmem_scan_of(const struct xpmem_claim *claim)
 {
-	return (struct xpmem_scan){ XPMEM_GIST_MASK, xpmem_device_floor(), is_plain_memory };
+	return (struct xpmem_scan){ XPMEM_GIST_MASK, claim->device_floor, claim->is_plain_memory };
 }
 
 /* Returns the record for an entry, or 0. Most need no look at their page. */

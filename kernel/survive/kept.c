@@ -72,7 +72,6 @@ void xpmem_kept_stop_lingering(struct xpmem_kept *kept)
 
 static void unlink(struct xpmem_kept *kept)
 {
-	count_lingering(kept, -xpmem_count_bits(kept->held));
 	list_lru_del_obj(&xpmem_evictable, &kept->evictable_link);
 	list_del(&kept->queue_link);
 	list_del_init(&kept->unsettled_link);
@@ -82,13 +81,14 @@ static void unlink(struct xpmem_kept *kept)
 
 static void put_pages(struct xpmem_kept *kept, const unsigned long *bits)
 {
-	struct page *batch[31];	/* as many as release_pages() frees at once */
+	struct page *batch[31] __uninitialized;	/* as many as release_pages() frees at once */
+	struct xpmem_kept_page *slot;
 	unsigned int first, end, count = 0;
 
 	xpmem_for_each_row(first, end, bits) {
-		for (; first < end; first++) {
-			batch[count] = xpmem_kept_page(kept, first)->page;
-			if (batch[count] && ++count == ARRAY_SIZE(batch)) {
+		for (slot = xpmem_kept_page(kept, first); first < end; first++, slot++) {
+			batch[count] = slot->page;
+			if (slot->page && ++count == ARRAY_SIZE(batch)) {
 				release_pages(batch, count);
 				count = 0;
 			}
@@ -180,12 +180,14 @@ static void end_all_rights(struct xpmem_kept *kept, const unsigned long *bits, i
 /* No peer has a right to these pages, or a record of them. Frees @kept after its last. */
 static void let_go(struct xpmem_kept *kept, const unsigned long *bits)
 {
-	put_pages(kept, bits);
 	count_lingering(kept, -xpmem_count_bits(bits));
-	if (bitmap_andnot(kept->held, kept->held, bits, XPMEM_CHUNK_PAGES))
-		return;
-	unlink(kept);
-	xpmem_kept_put(kept);
+	if (bitmap_equal(bits, kept->held, XPMEM_CHUNK_PAGES)) {
+		unlink(kept);
+		xpmem_kept_put(kept);
+	} else {
+		put_pages(kept, bits);
+		bitmap_andnot(kept->held, kept->held, bits, XPMEM_CHUNK_PAGES);
+	}
 }
 
 /* Ends pages of which no importer has a record. */
@@ -221,6 +223,7 @@ void xpmem_kept_evict(struct xpmem_kept *kept, int cause)
 	struct xpmem_attachment *attachment;
 
 	end_all_rights(kept, kept->held, cause);
+	count_lingering(kept, -xpmem_count_bits(kept->held));
 	unlink(kept);
 	if (kept->served) {
 		mutex_unlock(&space->survival->lock);
@@ -264,9 +267,8 @@ void xpmem_release_uncovered(struct xpmem_touched *touched)
 void xpmem_release_kept(struct xpmem_peer *peer, unsigned long start, unsigned long last)
 {
 	struct xpmem_touched *touched;
-	unsigned long slot;
 
-	xpmem_for_each_touched_by(touched, slot, peer, start, last) {
+	xpmem_for_each_touched_by(touched, peer, start, last) {
 		mutex_lock(&peer->owner->survival->lock);
 		xpmem_release_uncovered(touched);
 		mutex_unlock(&peer->owner->survival->lock);

@@ -26,13 +26,12 @@ static void drop_replaced(struct xpmem_kept *kept, unsigned long start, unsigned
 	unsigned int bit;
 
 	xpmem_select(bits, kept->node.start, start, last);
-	bitmap_and(bits, bits, kept->held, XPMEM_CHUNK_PAGES);
 	/* do_vmi_munmap() announces no range that is all hole. */
 	if (start < kept->origin.start || last > kept->origin.last) {
-		for_each_set_bit(bit, bits, XPMEM_CHUNK_PAGES) {
+		for_each_set_bit(bit, kept->held, XPMEM_CHUNK_PAGES) {
 			unsigned long source = xpmem_source_at(kept->node.start, bit);
 
-			if (!test_bit(bit, kept->servable) &&
+			if (test_bit(bit, bits) && !test_bit(bit, kept->servable) &&
 			    !xpmem_is_resident(kept->space->mm, source, false) &&
 			    !xpmem_note_find(kept->space, source, &note))
 				__clear_bit(bit, bits);

@@ -3,12 +3,10 @@
  * From the owner's page tables and files to the table of kept pages, at a munmap() or the exit.
  * Neither may wait for memory, so this takes references, which settle.c soon gives back.
  */
-#include <linux/memremap.h>
 #include <linux/shmem_fs.h>
 #include <linux/sizes.h>
 
-#include "compat/page_table.h"
-#include "core/segment.h"
+#include "mirror/scan.h"
 #include "survive/kept.h"
 
 /* So that an entry's array is one page, which an atomic allocation can get. */
@@ -63,14 +61,12 @@ bool xpmem_run_advance(struct xpmem_run *run, xpmem_describe_t *describe)
 static __always_inline void hold(struct xpmem_kept *kept, unsigned long source,
 				 struct page *page, enum xpmem_page_state state)
 {
-	*xpmem_kept_page(kept, xpmem_page_bit(source)) = (struct xpmem_kept_page){ page, 0, state };
+	kept->pages[PFN_DOWN(source - kept->node.start)] = (struct xpmem_kept_page){ page, 0, state };
 	__set_bit(xpmem_page_bit(source), kept->held);
 }
 
 static __always_inline void borrow(struct xpmem_kept *kept, unsigned long source, struct page *page)
 {
-	if (is_zone_device_page(page))
-		return;
 	get_page(page);
 	hold(kept, source, page, XPMEM_PAGE_BORROWED);
 }
@@ -103,14 +99,17 @@ static void take_private_page(struct xpmem_kept *kept, unsigned long source, str
 /* An entry that a NUMA scan has made PROT_NONE is present. */
 static void take_entries(struct xpmem_kept *kept, pmd_t *pmd)
 {
+	const struct xpmem_scan scan = { XPMEM_GIST_MASK, xpmem_device_floor(), true };
 	pte_t *entry = pte_offset_kernel(pmd, kept->node.start);
 	unsigned long source;
 
 	for_each_source(source, kept) {
 		pte_t pte = ptep_get(entry++);
+		unsigned long record = xpmem_scan_entry(&scan, pte);
 
-		if (pte_present(pte) && (!pte_special(pte) || is_zero_pfn(pte_pfn(pte))))
-			take_private_page(kept, source, pfn_to_page(pte_pfn(pte)), pte_write(pte));
+		if (record)
+			take_private_page(kept, source, xpmem_record_page(record),
+					  record & XPMEM_RECORD_WRITABLE);
 		/* It keeps its bytes until remove_migration_ptes() has had our lock. */
 		else if (!pte_present(pte) && !pte_none(pte) && xpmem_page_under_migration(pte))
 			copy_now(kept, source, xpmem_page_under_migration(pte));
@@ -122,7 +121,7 @@ static void take_huge_entry(struct xpmem_kept *kept, unsigned long source, pmd_t
 	struct page *head = pmd_present(pmd) ? pfn_to_page(pmd_pfn(pmd)) :
 					       xpmem_huge_page_under_migration(pmd);
 
-	if (!head)
+	if (!head || is_zone_device_page(head))
 		return;
 	if (!pmd_present(pmd))
 		copy_now(kept, source, head + pte_index(source));

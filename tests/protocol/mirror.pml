@@ -90,13 +90,13 @@ inline forget_exports(wanted)
 }
 
 /* In xpmem_spoil_claims(), inside an atomic step, which others interrupt only while this waits. */
-inline end_lease(who, wanted)
+inline spoil_claim(who, wanted)
 {
 	if
-	:: who.lease_listed && wanted ->
-		who.lease_ended = true;
-		!who.lease_locked || !guard(spoil_waits_for_block);
-		who.lease_listed = false
+	:: who.claim_listed && wanted ->
+		who.stale = true;
+		!who.claim_locked || !guard(spoil_waits_for_block);
+		who.claim_listed = false
 	:: else
 	fi
 }
@@ -104,15 +104,12 @@ inline end_lease(who, wanted)
 inline xpmem_range_open()
 {
 	owner.open++;
-	importers[0].stale = importers[0].claimed;
-	importers[1].stale = importers[1].claimed;
-	end_lease(importers[0], guard(open_ends_leases));
-	end_lease(importers[1], guard(open_ends_leases))
+	spoil_claim(importers[0], guard(open_spoils_claims));
+	spoil_claim(importers[1], guard(open_spoils_claims))
 }
 
 /* The chunk may have no entry in the tree of touched pages. Any thread may add one at any time. */
-#define is_stranger(who) \
-	(!who.record && !who.touched && !who.kept && !(who.claimed && guard(open_minds_claims)))
+#define is_stranger(who) (!who.record && !who.touched && !who.kept && !who.reserved)
 
 /* The part of xpmem_invalidate_start() that every event has. */
 inline xpmem_invalidate_start()
@@ -179,7 +176,8 @@ inline reserve_and_record()
 		if
 		:: (me.revoked && guard(record_checks_revoked)) ||
 		   (owner.removed && guard(record_checks_removed)) -> result = REFUSED_REMOVED
-		:: else -> result = (me.stale && guard(stale_claim) -> AGAIN_INVALIDATED : DONE)
+		:: else -> result = (me.stale && guard(stale_claim) -> AGAIN_INVALIDATED : DONE);
+			me.reserved = guard(touched_comes_first)	/* xpmem_touched_find() */
 		fi
 	};
 	if
@@ -204,23 +202,48 @@ inline reserve_and_record()
 		:: result == DONE ->
 			me.record_writable = me.record_writable || found_writable;
 			me.record = found; me.counted = true;
-			me.touched = true; me.promise = THE_PAGE
+			me.touched = true;
+			/* A claim outlasts the VMA by a moment, and munmap() ends a private promise. */
+			me.promise = (owner.vma == MAPPED || !has(PRIVATE) -> THE_PAGE : 0)
 		:: else
 		fi;
-		found = 0; found_writable = false;
+		found = 0; found_writable = false; me.reserved = false;
 		unlock(me.locked)
 	   }
 	fi
 }
 
+/* Inside an atomic step. The claim is the peer's, and stands until it is spoilt. */
+inline stake()
+{
+	if
+	:: owner.open && guard(claim_refused_if_open) -> me.claim_serves = false
+	:: else ->
+		require(no_use_after_free, owner.tables);
+		me.claim_listed = true; me.stale = false; me.claim_serves = true
+	fi
+}
+
+#define xpmem_claim_serves() (me.claim_serves && !me.stale)
+
+/* All of it is under the space's lock. */
+inline xpmem_claim_try()
+{
+	d_step {
+		if
+		:: (owner.mm_users || !guard(claim_refused_at_exit)) && !owner.mmap.writer &&
+		   owner.vma == MAPPED -> stake()
+		:: else -> me.claim_serves = false
+		fi
+	}
+}
+
 inline resolve()
 {
-	d_step {			/* check_source(), xpmem_claim_begin() */
+	d_step {			/* check_source(), xpmem_claim_stake() */
 		if
 		:: owner.vma != MAPPED -> result = REFUSED_HOLE
-		:: owner.vma == MAPPED && owner.open && guard(claim_refused_if_open) ->
-			result = AGAIN_INVALIDATED
-		:: else -> me.claimed = true; result = DONE
+		:: else -> stake(); result = (me.claim_serves -> DONE : AGAIN_INVALIDATED)
 		fi
 	};
 	if
@@ -236,15 +259,15 @@ inline resolve()
 			:: else
 			fi
 		od;
-		atomic { put_page(page); me.claimed = false; me.stale = false } /* xpmem_claim_end() */
+		atomic { put_page(page) }
 	:: else
 	fi
 }
 
 #define may_wait (waiting || !guard(fault_tries_lock))
 
-/* With resolve_waiting() if @waiting, and else with resolve_at_once(). */
-inline xpmem_resolve()
+/* With resolve_locking(), which may wait if @waiting. */
+inline resolve_borrowing()
 {
 	xpmem_borrow_mm();
 	if
@@ -266,6 +289,22 @@ inline xpmem_resolve()
 			atomic { faulted = false; read_unlock(owner.mmap) }
 		fi;
 		xpmem_return_mm()
+	fi
+}
+
+inline xpmem_resolve()
+{
+	if				/* resolve_resident() */
+	:: !waiting && !xpmem_claim_serves() -> xpmem_claim_try()
+	:: else
+	fi;
+	if
+	:: !waiting && me.claim_serves -> reserve_and_record()
+	:: else -> result = AGAIN_ABSENT
+	fi;
+	if
+	:: result != DONE -> resolve_borrowing()
+	:: else
 	fi
 }
 
@@ -305,44 +344,19 @@ inline xpmem_map_ahead()
 	}
 }
 
-inline move_lease()
-{
-	d_step {			/* xpmem_lease_begin() */
-		me.lease_covers = false;
-		me.lease_ended = (!owner.mm_users && guard(lease_refused_at_exit)) ||
-				 (owner.open && guard(lease_refused_if_open));
-		me.lease_listed = me.lease_listed || !me.lease_ended
-	};
-	lock(me.lease_locked);
-	if
-	:: (!me.lease_ended || !guard(move_checks_ended)) ->
-		if
-		:: read_lock(owner.mmap);
-			d_step {	/* cover_vma() */
-				me.lease_covers = owner.vma == MAPPED;
-				require(no_use_after_free, !me.lease_covers || owner.tables);
-				read_unlock(owner.mmap)
-			}
-		:: owner.mmap.writer
-		fi
-	:: else
-	fi;
-	unlock(me.lease_locked)
-}
-
-/* Sets @copied if it needed no fault. */
-inline xpmem_direct_copy()
+/* With xpmem_direct_copy(). Sets @copied if it needed no fault. */
+inline copy_directly()
 {
 	if
-	:: !me.lease_covers || me.lease_ended -> move_lease()
+	:: !xpmem_claim_serves() -> xpmem_claim_try()
 	:: else
 	fi;
 	if
-	:: me.lease_covers ->
-		lock(me.lease_locked);
+	:: me.claim_serves ->
+		lock(me.claim_locked);
 		if
-		:: !me.lease_ended || !guard(block_checks_ended) ->
-			d_step {	/* copy_leased(), find_page() */
+		:: !me.stale || !guard(block_checks_stale) ->
+			d_step {	/* copy_claimed(), find_page() */
 				require(no_use_after_free, owner.tables);
 				found = (!write || owner_allows_writes -> owner.page : 0)
 			};
@@ -359,7 +373,7 @@ inline xpmem_direct_copy()
 			}
 		:: else
 		fi;
-		unlock(me.lease_locked)
+		unlock(me.claim_locked)
 	:: else
 	fi
 }

@@ -99,13 +99,12 @@ typedef Importer {
 	bool record_writable;
 	byte record;
 
-	/* struct xpmem_claim, xpmem_lease, xpmem_peer and xpmem_touched */
-	bool claimed;
+	/* struct xpmem_claim, xpmem_peer and xpmem_touched */
 	bool stale;
-	bool lease_listed;
-	bool lease_ended;
-	bool lease_locked;
-	bool lease_covers;	/* length */
+	bool claim_listed;
+	bool claim_locked;
+	bool claim_serves;	/* pmd */
+	bool reserved;		/* a fault has found the xpmem_touched, and set no bit yet */
 	byte covered;		/* by so many attachments */
 	bool may_keep;
 	bool touched;

@@ -146,7 +146,7 @@ proctype copier(byte i, copies)
 		:: has(WRITE) -> write = true
 		fi
 	   };
-		xpmem_direct_copy();
+		copy_directly();
 		if
 		:: !copied -> xpmem_borrow_mm()	/* pin_batch() */
 		:: else
@@ -311,8 +311,8 @@ end:	do
 	:: !owner.mm_users -> break
 	od;
 	atomic {			/* tear_down() */
-		end_lease(importers[0], guard(exit_ends_leases));
-		end_lease(importers[1], guard(exit_ends_leases))
+		spoil_claim(importers[0], guard(exit_spoils_claims));
+		spoil_claim(importers[1], guard(exit_spoils_claims))
 	};
 	xpmem_keep();
 	owner.unhooked = true;

@@ -162,7 +162,7 @@ TEST_CASE("a copy of blocks stops at the first that fails, and counts the bytes 
 
 TEST_CASE("a checked copy sees every change that its owner has made since the last") {
     pairing shared{4_MiB, GENERATE(&private_source, &shmem_source, &huge_source)};
-    shared.size = 64_KiB; // so that one lease serves both copies
+    shared.size = 64_KiB; // so that one claim serves both copies
     std::byte* const buffer = map_filled(shared.size, 9);
     REQUIRE(read_all(shared, buffer) == 0);
 

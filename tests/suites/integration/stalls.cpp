@@ -228,11 +228,14 @@ TEST_CASE("a fault waits, killably, for an invalidation of its own page", "[tear
 TEST_CASE("a fault waits, killably, for an owner that holds its mmap lock", "[teardown]") {
     const other_driver driver;
     two_peers both;
-    std::byte* const other = both.owner.run([] { return map_filled(pages(1), 0); });
+    std::byte* const other = both.owner.run([absent = both.source.memory + pages(40)] {
+        must(madvise(absent, pages(1), MADV_DONTNEED), "madvise");
+        return map_filled(pages(1), 0);
+    });
     driver.watch(both.owner, other, pages(1));
     both.owner.start([=] { protect(other, pages(1), PROT_NONE); });
     REQUIRE(driver.comes_to_hold(1));
-    // A small window, so that attach tries to map it too.
+    // A small attachment, so that attach tries to map it too.
     const auto read =
         both.importer.start([apid = both.apid] { return read_byte(attach(apid, pages(40), pages(1))); });
     CHECK_FALSE(read.ready(100ms));
