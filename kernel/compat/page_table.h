@@ -121,9 +121,8 @@ struct xpmem_walk {
 	pmd_t *pmd;	/* points to the table, if there is one */
 	pte_t *pte;	/* the address's entry in that table, else NULL */
 	bool huge;
-	bool huge_writable;
-	bool huge_dirty;
 	bool huge_young;
+	unsigned long huge_flags;	/* XPMEM_GIST_WRITABLE and XPMEM_GIST_DIRTY */
 	unsigned long huge_pfn;	/* of the address, if an accessible PMD maps it, else 0 */
 };
 
@@ -137,8 +136,8 @@ static __always_inline struct xpmem_walk xpmem_walk_from(pmd_t *entry, unsigned 
 		return walk;
 	if (xpmem_pmd_is_huge(pmd)) {
 		walk.huge = true;
-		walk.huge_writable = pmd_write(pmd);
-		walk.huge_dirty = pmd_dirty(pmd);
+		walk.huge_flags = (pmd_write(pmd) ? XPMEM_GIST_WRITABLE : 0) |
+				  (pmd_dirty(pmd) ? XPMEM_GIST_DIRTY : 0);
 		walk.huge_young = pmd_young(pmd);
 		if (xpmem_pmd_is_accessible(pmd))
 			walk.huge_pfn = pmd_pfn(pmd) + pte_index(address);
@@ -170,7 +169,7 @@ static inline struct xpmem_walk xpmem_walk(struct mm_struct *mm, unsigned long a
 		return walk;
 	if (pud_leaf(pud)) {
 		walk.huge = true;
-		walk.huge_writable = pud_write(pud);
+		walk.huge_flags = pud_write(pud) ? XPMEM_GIST_WRITABLE : 0;
 		return walk;
 	}
 	/* A folded level points at the entry above it, which must not be our copy. */
@@ -191,7 +190,7 @@ static inline bool xpmem_is_resident(struct mm_struct *mm, unsigned long address
 
 		resident = pte_present(pte) && !pte_protnone(pte) && (!write || pte_write(pte));
 	} else {
-		resident = walk.huge && (!write || walk.huge_writable);
+		resident = walk.huge && (!write || walk.huge_flags & XPMEM_GIST_WRITABLE);
 	}
 	local_irq_restore(flags);
 	return resident;

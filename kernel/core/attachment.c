@@ -5,6 +5,7 @@
 #include "core/attachment.h"
 #include "core/permit.h"
 
+/* Returns an attachment that is in no tree yet, or NULL. Allocates, so it needs no lock held. */
 struct xpmem_attachment *xpmem_attachment_create(struct xpmem_permit *permit,
 						 unsigned long source, unsigned long length)
 {
@@ -38,17 +39,13 @@ static void free_records(struct xpmem_attachment *attachment)
 	if (xa_empty(&attachment->chunks))
 		return;
 	xa_for_each(&attachment->chunks, slot, entry) {
-		if (!xa_is_value(entry)) {
-			kfree(xpmem_array_of(entry));
-			attachment->arrays--;
-		}
-		if (!attachment->arrays)
-			break;
+		kfree(xpmem_array_of(entry));
 		cond_resched();
 	}
 	xa_destroy(&attachment->chunks);
 }
 
+/* May sleep, and takes only the owner's spinlock. The last reference ends the export. */
 void xpmem_attachment_put(struct xpmem_attachment *attachment)
 {
 	struct xpmem_space *owner = attachment->owner;
@@ -77,6 +74,9 @@ static struct xpmem_attachment *get_export(struct interval_tree_node *node)
 	return xpmem_attachment_get(container_of(node, struct xpmem_attachment, export));
 }
 
+/*
+ * Returns a reference on the first export that overlaps the range, or NULL. Takes the space's lock.
+ */
 struct xpmem_attachment *xpmem_export_get_first(struct xpmem_space *space, unsigned long start,
 						unsigned long last)
 {
@@ -88,7 +88,9 @@ struct xpmem_attachment *xpmem_export_get_first(struct xpmem_space *space, unsig
 	return first;
 }
 
-/* Trades the reference on @attachment, which kept it in the tree, for one on the next. */
+/*
+ * Trades the reference on @attachment, which kept it in the tree, for the next or NULL. May sleep.
+ */
 struct xpmem_attachment *xpmem_export_advance(struct xpmem_attachment *attachment,
 					      unsigned long start, unsigned long last)
 {
@@ -103,7 +105,10 @@ struct xpmem_attachment *xpmem_export_advance(struct xpmem_attachment *attachmen
 	return next;
 }
 
-/* Returns a reference on the lowest import that overlaps the range. Imports are disjoint. */
+/*
+ * Returns a reference on the lowest import that overlaps the range, or NULL. Takes the space's
+ * lock.
+ */
 struct xpmem_attachment *xpmem_import_get_first(struct xpmem_space *space, unsigned long start,
 						unsigned long last)
 {

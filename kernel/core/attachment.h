@@ -44,7 +44,6 @@ struct xpmem_attachment {
 	void *cached_entry;		/* of @cached_slot, or NULL; a fault looks it up often */
 	unsigned long cached_slot;
 	unsigned long thinned;		/* an address in the latest chunk that lost records, or 0 */
-	unsigned long arrays;		/* of records, in @chunks */
 	unsigned long small_records[];	/* instead of chunks, up to the size of a block */
 };
 

@@ -14,14 +14,17 @@ static void put_abandoned_mm(struct work_struct *work)
 	mmput(container_of(work, struct xpmem_space, borrowers.last_put)->mm);
 }
 
+/* For a new space, before it is published. */
 void xpmem_borrow_init(struct xpmem_space *space)
 {
 	INIT_WORK(&space->borrowers.last_put, put_abandoned_mm);
 }
 
 /*
- * Once the owner's own tasks have gone, a borrower is late. It is refused, and waits for the exit,
- * unless a timely one is still inside: that one may be stalled for good, and hold the exit up.
+ * Gets a use of the mm for xpmem_return_mm(), or returns XPMEM_BORROW_REFUSED. Takes the space's
+ * lock. Once the owner's own tasks have gone, a borrower is late. It is refused, and waits for the
+ * exit, unless a timely one is still inside: that one may be stalled for good, and hold the exit
+ * up.
  */
 enum xpmem_borrow xpmem_borrow_mm(struct xpmem_space *space)
 {
@@ -42,7 +45,7 @@ enum xpmem_borrow xpmem_borrow_mm(struct xpmem_space *space)
 	return borrow;
 }
 
-/* The last mmput() tears the mm down, which must not happen inside a fault. */
+/* Takes the space's lock. The last mmput() tears the mm down, so it is left to a worker. */
 void xpmem_return_mm(struct xpmem_space *space, enum xpmem_borrow borrow)
 {
 	struct xpmem_borrowers *borrowers = &space->borrowers;

@@ -24,6 +24,7 @@ static bool drainer_lives(void)
 	return lives;
 }
 
+/* Makes the caller the drainer. Returns 0, or -EBUSY while another lives. Takes only a spinlock. */
 int xpmem_drain_begin(void)
 {
 	struct pid *spare = get_pid(task_pid(current));
@@ -39,6 +40,7 @@ int xpmem_drain_begin(void)
 	return error;
 }
 
+/* Whether new users are refused. Takes only a spinlock. */
 bool xpmem_is_draining(void)
 {
 	bool draining;
@@ -49,6 +51,7 @@ bool xpmem_is_draining(void)
 	return draining;
 }
 
+/* For the unload. */
 void xpmem_drain_exit(void)
 {
 	put_pid(drainer);

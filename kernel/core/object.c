@@ -64,7 +64,7 @@ static int take_slot(struct xpmem_object *object, struct xpmem_space *holder)
 	return error;
 }
 
-/* Returns a zeroed, unpublished object of @size bytes that already has its id. */
+/* Returns a zeroed, unpublished object of @size bytes that has its id, or an error. Allocates. */
 void *xpmem_object_create(const struct xpmem_object_type *type, size_t size,
 			  struct xpmem_space *holder)
 {
@@ -95,6 +95,7 @@ void xpmem_object_publish(struct xpmem_object *object)
 	smp_store_release(&object->published, true);
 }
 
+/* Needs no lock. The last reference destroys the object, which may sleep. */
 void xpmem_object_put(struct xpmem_object *object)
 {
 	if (!refcount_dec_and_test(&object->references))
@@ -124,6 +125,7 @@ bool xpmem_object_retire(struct xpmem_object *object)
 	return true;
 }
 
+/* For the holder's teardown, when no thread can add an object. May sleep. */
 void xpmem_objects_retire_all(struct xpmem_space *holder)
 {
 	struct xpmem_object *object;
@@ -185,11 +187,13 @@ struct xpmem_object *xpmem_object_get_next(struct xpmem_space *holder, unsigned 
 	return object;
 }
 
+/* For the load. Returns 0 or -ENOMEM. */
 int xpmem_objects_init(void)
 {
 	return rhashtable_init(&objects_by_id, &id_table_layout);
 }
 
+/* For the unload, after the last space has been freed. */
 void xpmem_objects_exit(void)
 {
 	rhashtable_destroy(&objects_by_id);

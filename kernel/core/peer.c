@@ -7,7 +7,7 @@
 
 #include "core/peer.h"
 
-/* Returns a reference on the importer's one peer for @segment, or NULL without memory. */
+/* Returns a reference on the importer's one peer for @segment, or NULL. Takes the owner's lock. */
 struct xpmem_peer *xpmem_peer_get(struct xpmem_segment *segment, struct xpmem_space *importer)
 {
 	struct xpmem_peer *peer = kzalloc(sizeof(*peer), GFP_KERNEL_ACCOUNT);
@@ -72,7 +72,10 @@ void xpmem_peer_put(struct xpmem_peer *peer)
 	kfree(peer);
 }
 
-/* An attachment was revoked. Returns true, to one caller, if pages may have been kept for it. */
+/*
+ * An attachment was revoked. Returns true, to one caller, if pages may have been kept for it. Takes
+ * the owner's lock.
+ */
 bool xpmem_peer_uncover(struct xpmem_peer *peer, struct interval_tree_node *coverage)
 {
 	bool may_keep = false;
@@ -87,7 +90,10 @@ bool xpmem_peer_uncover(struct xpmem_peer *peer, struct interval_tree_node *cove
 	return may_keep;
 }
 
-/* Finds the pages of the chunk that the peer's attachments show, in one step a page at most. */
+/*
+ * Sets @bits to the pages of the chunk that the peer's attachments show. Takes the owner's lock,
+ * for one step a page at most.
+ */
 void xpmem_find_covered(struct xpmem_touched *touched, unsigned long *bits)
 {
 	unsigned long start = touched->node.start, last = touched->node.last;
@@ -123,7 +129,7 @@ unsigned long xpmem_peer_count_kept(struct xpmem_peer *peer, unsigned long start
 	return pages;
 }
 
-/* The peer's lowest entry that overlaps the range, or NULL. It lasts as long as the peer. */
+/* Returns the peer's lowest entry over the range, or NULL. Takes the peer's lock. */
 struct xpmem_touched *xpmem_touched_first(struct xpmem_peer *peer, unsigned long start,
 					  unsigned long last)
 {
@@ -135,7 +141,7 @@ struct xpmem_touched *xpmem_touched_first(struct xpmem_peer *peer, unsigned long
 	return node ? container_of(node, struct xpmem_touched, by_peer) : NULL;
 }
 
-/* Makes sure that xpmem_touched_find() finds the chunk of @source. Returns 0 or -ENOMEM. */
+/* Makes the peer's entry for the chunk of @source. Returns 0 or -ENOMEM. Takes the owner's lock. */
 int xpmem_touched_reserve(struct xpmem_peer *peer, unsigned long source)
 {
 	struct xpmem_touched *touched = kzalloc(sizeof(*touched), GFP_KERNEL_ACCOUNT);
@@ -160,7 +166,10 @@ int xpmem_touched_reserve(struct xpmem_peer *peer, unsigned long source)
 	return 0;
 }
 
-/* The mapping over [start, last] is going away. Kept pages still need their edges. */
+/*
+ * The mapping over [start, last] is going away. Kept pages still need their edges. Needs the lock
+ * of the table of kept pages.
+ */
 void xpmem_touched_clear(struct xpmem_touched *touched, unsigned long start, unsigned long last)
 {
 	DECLARE_PAGE_BITS(bits);
@@ -177,7 +186,10 @@ void xpmem_touched_clear(struct xpmem_touched *touched, unsigned long start, uns
 	}
 }
 
-/* Trades the reference on the peer of @touched, if that is not NULL, for one on the next's. */
+/*
+ * Trades the reference on the peer of @touched, if that is not NULL, for one on the next's. Returns
+ * NULL after the last. Takes the owner's lock, and may sleep.
+ */
 struct xpmem_touched *xpmem_touched_advance(struct xpmem_space *owner, struct xpmem_touched *touched,
 					    unsigned long start, unsigned long last)
 {

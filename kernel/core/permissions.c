@@ -5,6 +5,7 @@
 
 #include "core/permissions.h"
 
+/* Makes the caller their owner. Returns 0, or -EINVAL for a bad @mode. They never change. */
 int xpmem_permissions_init(struct xpmem_permissions *permissions, u64 mode)
 {
 	if (mode > 0777)
@@ -28,6 +29,7 @@ static bool mode_admits(const struct xpmem_permissions *permissions, umode_t mod
 	return (mode & needed) == needed || capable(CAP_IPC_OWNER);
 }
 
+/* Whether the caller may read or, with @write, read and write. Needs no lock. */
 bool xpmem_permissions_admit(const struct xpmem_permissions *permissions, bool write)
 {
 	return mode_admits(permissions, permissions->mode, write);

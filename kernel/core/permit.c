@@ -13,6 +13,7 @@ static void destroy_permit(struct xpmem_object *object)
 	xpmem_peer_put(permit_of(object)->peer);
 }
 
+/* Fills in what the entries of a permit and its attachments have in common. Needs no lock. */
 void xpmem_permit_describe(struct xpmem_permit *permit, struct xpmem_ioc_entry *entry)
 {
 	xpmem_segment_describe(permit->segment, entry);

@@ -63,6 +63,7 @@ void xpmem_chunk_load(struct xpmem_attachment *attachment, unsigned long address
 	view_entry(chunk, entry);
 }
 
+/* Views the first chunk of [start, end) that may have records, or returns false. Needs the lock. */
 bool xpmem_chunk_find(struct xpmem_attachment *attachment, unsigned long start, unsigned long end,
 		      struct xpmem_chunk *chunk)
 {
@@ -112,6 +113,7 @@ static bool replace_entry(struct xpmem_attachment *attachment, struct xpmem_chun
 	return true;
 }
 
+/* Stores or, given 0, ends a huge record. Needs the lock. Returns false if there was no slot. */
 bool xpmem_chunk_set_huge(struct xpmem_attachment *attachment, struct xpmem_chunk *chunk,
 			  unsigned long record)
 {
@@ -130,8 +132,8 @@ unsigned long *xpmem_array_create(struct xpmem_attachment *attachment, unsigned 
 }
 
 /*
- * Puts @records into the reserved slot of @address, which has no huge record. Frees them instead
- * if an array of that size or larger is there by now.
+ * Puts @records into the reserved slot of @address, which has no huge record. Frees them instead if
+ * an array of that size or larger is there by now. Needs the lock.
  */
 void xpmem_chunk_expand(struct xpmem_attachment *attachment, unsigned long address,
 			unsigned long *records, bool one_block)
@@ -150,15 +152,13 @@ void xpmem_chunk_expand(struct xpmem_attachment *attachment, unsigned long addre
 	if (old.records)
 		memcpy(records + xpmem_chunk_index(&chunk, old.start), old.records,
 		       xpmem_chunk_pages(&old) * sizeof(*records));
-	else
-		attachment->arrays++;
 	replace_entry(attachment, &chunk, (void *)records + (one_block ? XPMEM_ONE_BLOCK : 0));
 	kfree(old.records);
 }
 
 /*
- * @chunk has lost records. The one before it gives its array back if that is empty. The latest
- * does not, because an allocator is about to use the same addresses again.
+ * @chunk has lost records. The one before it gives its array back if that is empty. The latest does
+ * not, because an allocator is about to use the same addresses again. Needs the lock.
  */
 void xpmem_chunk_thinned(struct xpmem_attachment *attachment, const struct xpmem_chunk *chunk)
 {
@@ -172,10 +172,8 @@ void xpmem_chunk_thinned(struct xpmem_attachment *attachment, const struct xpmem
 	xpmem_chunk_load(attachment, before, &earlier);
 	records = earlier.records;
 	if (records && !memchr_inv(records, 0, xpmem_chunk_pages(&earlier) * sizeof(*records)) &&
-	    replace_entry(attachment, &earlier, xa_mk_value(0))) {
+	    replace_entry(attachment, &earlier, xa_mk_value(0)))
 		kfree(records);
-		attachment->arrays--;
-	}
 }
 
 /* A hint from xpmem_count_recorded(), to spare a first touch the lock. xpmem_map() looks again. */
@@ -193,6 +191,7 @@ static void count_mapped(struct xpmem_attachment *attachment, long pages)
 	xpmem_count(&attachment->importer->process, XPMEM_IOC_LEVEL_MAPPED_PAGES, pages);
 }
 
+/* @chunk has so many new records. Needs the lock. */
 void xpmem_count_recorded(struct xpmem_attachment *attachment, const struct xpmem_chunk *chunk,
 			  unsigned long pages)
 {
@@ -204,6 +203,7 @@ void xpmem_count_recorded(struct xpmem_attachment *attachment, const struct xpme
 	this_cpu_add(xpmem_node_counters.pages_ever_mapped, pages);
 }
 
+/* So many records have ended. Needs the lock. */
 void xpmem_count_forgotten(struct xpmem_attachment *attachment, unsigned long pages)
 {
 	WARN_ON_ONCE(pages > attachment->mapped_pages);

@@ -11,6 +11,7 @@ static struct xpmem_segment *segment_of(struct xpmem_object *object)
 	return container_of(object, struct xpmem_segment, object);
 }
 
+/* Sets the final state, and wakes the watchers. Needs no lock. */
 void xpmem_segment_end(struct xpmem_segment *segment, enum xpmem_ioc_segment_state state)
 {
 	WRITE_ONCE(segment->state, state);
@@ -51,6 +52,7 @@ const struct xpmem_object_type xpmem_segment_type = {
 	.describe = describe_segment,
 };
 
+/* Returns a reference on anybody's live segment, or an error. Needs no lock. */
 struct xpmem_segment *xpmem_segment_find(s64 id)
 {
 	return xpmem_object_find(&xpmem_segment_type, id);

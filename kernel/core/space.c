@@ -65,6 +65,7 @@ struct xpmem_space *xpmem_space_get_by_pid(pid_t pid, unsigned long *serial)
 	return space;
 }
 
+/* For any context: a worker frees the space. */
 void xpmem_space_put(struct xpmem_space *space)
 {
 	if (refcount_dec_and_test(&space->references))
@@ -80,6 +81,7 @@ int xpmem_space_reserve(struct xpmem_space *space)
 	return min(error, 0);
 }
 
+/* From here lookups find it. Needs the mmap lock for writing, which keeps a second space out. */
 void xpmem_space_publish(struct xpmem_space *space)
 {
 	xa_store(&spaces_by_serial, space->serial, space, GFP_NOWAIT);

@@ -128,6 +128,7 @@ static int register_space(struct xpmem_space *space)
 	return 0;
 }
 
+/* Returns the caller's space, which needs no reference, or an error. May take its mmap lock. */
 struct xpmem_space *xpmem_space_find_or_create(void)
 {
 	struct xpmem_space *space = xpmem_space_find();
@@ -168,6 +169,7 @@ static void destroy_workqueues(void)
 		destroy_workqueue(xpmem_workqueue);
 }
 
+/* For the load. Returns 0 or -ENOMEM. */
 int xpmem_spaces_init(void)
 {
 	xpmem_workqueue = alloc_workqueue("xpmem", WQ_UNBOUND, 0);

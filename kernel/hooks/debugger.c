@@ -31,7 +31,10 @@ static bool copy_recorded(struct xpmem_attachment *attachment, unsigned long add
 	return allowed;
 }
 
-/* Copies within one page; the kernel calls again for the rest. Never forces a write. */
+/*
+ * Copies within one page, under the importer's mmap lock; the kernel calls again for the rest.
+ * Never forces a write. Returns the number of bytes, or -EFAULT.
+ */
 int xpmem_debugger_copy(struct vm_area_struct *vma, unsigned long address, void *buffer,
 			int length, int write)
 {

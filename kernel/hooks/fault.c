@@ -223,6 +223,7 @@ static vm_fault_t handle_fault(struct vm_fault *vmf, bool huge)
 	return resolve_and_retry(&fault, vmf, retry.attempts);
 }
 
+/* Under the importer's mmap or VMA lock, which it has dropped if it returns VM_FAULT_RETRY. */
 vm_fault_t xpmem_fault(struct vm_fault *vmf)
 {
 	return handle_fault(vmf, false);
@@ -239,6 +240,7 @@ vm_fault_t xpmem_write_fault(struct vm_fault *vmf)
 	return result & VM_FAULT_ERROR ? result : result | VM_FAULT_NOPAGE;
 }
 
+/* As xpmem_fault(), or VM_FAULT_FALLBACK if one entry cannot map the whole chunk. */
 vm_fault_t xpmem_huge_fault(struct vm_fault *vmf, unsigned int order)
 {
 	struct vm_area_struct *vma = vmf->vma;

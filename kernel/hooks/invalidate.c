@@ -30,6 +30,7 @@ static void invalidate_exports(struct xpmem_space *space, unsigned long start, u
 	}
 }
 
+/* The space is about to free or move the range's tables. Takes each attachment's lock in turn. */
 void xpmem_disarm_imports(struct xpmem_space *space, unsigned long start, unsigned long last)
 {
 	struct xpmem_attachment *attachment;
@@ -124,7 +125,10 @@ static void renew_note(struct xpmem_space *space, struct vm_area_struct *vma,
 	spin_unlock(&space->lock);
 }
 
-/* Opens the range, and returns once no importer can use a page that is about to change. */
+/*
+ * Opens the range, and returns once no importer can use a page that is about to change. Takes the
+ * locks from the attachment's on. Returns -EAGAIN where it would have to wait and may not.
+ */
 int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_range *announced)
 {
 	const struct xpmem_open_range range = range_of(announced);
@@ -171,6 +175,7 @@ int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_
 	return 0;
 }
 
+/* Closes the range, and wakes the faults that wait for it. Takes the space's lock. */
 void xpmem_invalidate_end(struct xpmem_space *space, const struct mmu_notifier_range *range)
 {
 	spin_lock(&space->lock);

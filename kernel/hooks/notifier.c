@@ -169,6 +169,7 @@ int xpmem_notifiers_register(struct xpmem_space *space)
 	return 0;
 }
 
+/* For a space that nothing refers to. May wait, unkillably, for an invalidation to end. */
 void xpmem_notifiers_destroy(struct xpmem_space *space)
 {
 	if (space->interval_notifier.mm)

@@ -87,6 +87,7 @@ static void link_attachment(struct xpmem_attachment *attachment)
 	xpmem_count(&importer->process, XPMEM_IOC_LEVEL_ATTACHMENTS, 1);
 }
 
+/* Makes @vma the attachment that is being made, and links it. Needs map_lock and the mmap lock. */
 int xpmem_attachment_mmap(struct xpmem_space *importer, struct vm_area_struct *vma)
 {
 	struct xpmem_attachment *attachment = importer->attaching;

@@ -206,6 +206,7 @@ static struct xpmem_attachment *take_attachment(struct xpmem_permit *permit)
 	return attachment;
 }
 
+/* Needs the holder's map_lock, and takes its mmap lock. Afterwards no attachment shows a page. */
 void xpmem_detach_all(struct xpmem_permit *permit)
 {
 	struct xpmem_attachment *attachment;

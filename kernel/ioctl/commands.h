@@ -8,6 +8,7 @@ struct xpmem_call;
 struct xpmem_meter;
 struct xpmem_permit;
 
+/* Each is called with no lock, and returns what its ioctl does; see uapi/xpmem_ioctl.h. */
 long xpmem_ioctl_attach(struct xpmem_call *call);
 long xpmem_ioctl_prefault(struct xpmem_call *call);
 long xpmem_ioctl_bailout(struct xpmem_call *call);

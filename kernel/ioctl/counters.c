@@ -24,6 +24,7 @@ static int read_process(u64 *values, pid_t pid)
 	return error;
 }
 
+/* Answers a counters command with as many of @values as it has room for. Returns 0 or -EFAULT. */
 int xpmem_counters_respond(struct xpmem_call *call, const u64 *values, u32 count)
 {
 	struct xpmem_ioc_counters *request = &call->counters;

@@ -154,6 +154,7 @@ int xpmem_receive(struct xpmem_call *call, unsigned int number, unsigned long ar
 	return command ? receive(call, command, argument) : -ENOTTY;
 }
 
+/* Copies the request back to the caller, which may fault. Returns 0 or -EFAULT. */
 int xpmem_respond(struct xpmem_call *call)
 {
 	return copy_to_user(call->user, request_of(call), call->size) ? -EFAULT : 0;
@@ -180,6 +181,7 @@ static __always_inline long run(const struct command *command, unsigned long arg
 	return receive(&call, command, argument) ?: command->run(&call);
 }
 
+/* The device's entry point. Returns -ENOTTY for a command that it does not know. */
 long xpmem_ioctl(struct file *file, unsigned int number, unsigned long argument)
 {
 	const struct command *command;

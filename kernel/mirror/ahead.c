@@ -54,7 +54,9 @@ static struct xpmem_stream take_stream(struct xpmem_attachment *attachment, unsi
 	return stream;
 }
 
-/* The importer is about to fault at @source, and wants so many pages after it too. */
+/*
+ * The importer is about to fault at @source, and wants so many pages after it too. Takes its lock.
+ */
 void xpmem_announce_stream(struct xpmem_attachment *attachment, unsigned long source,
 			   unsigned long pages)
 {

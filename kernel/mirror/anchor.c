@@ -31,7 +31,7 @@ void xpmem_anchor(struct xpmem_attachment *attachment, unsigned long start, unsi
 	}
 }
 
-/* The importer has no entry in [start, end) any more, and the records are about to end. */
+/* Under the lock: the importer has no entry in [start, end), and the records are about to end. */
 void xpmem_unanchor(struct xpmem_attachment *attachment, unsigned long start, unsigned long end)
 {
 	struct xpmem_chunk chunk;

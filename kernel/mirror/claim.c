@@ -92,6 +92,7 @@ static void open_range(struct xpmem_invalidations *state, const struct xpmem_ope
 	xpmem_spoil_claims(state, range->start, range->last);
 }
 
+/* Ends what xpmem_range_open() began for @key. Needs the space's lock. */
 void xpmem_range_close(struct xpmem_invalidations *state, const struct mmu_notifier_range *key)
 {
 	unsigned int i;
@@ -191,7 +192,10 @@ bool xpmem_claim_try(struct xpmem_space *space, struct xpmem_claim *claim, unsig
 	return staked && claim->pmd;
 }
 
-/* Whether no invalidation of [start, end) is under way. A space that is gone hears of none. */
+/*
+ * Whether no invalidation of [start, end) is under way. A space that is gone hears of none. Takes
+ * the space's lock.
+ */
 bool xpmem_range_is_quiet(struct xpmem_space *space, unsigned long start, unsigned long end)
 {
 	bool quiet;
@@ -202,7 +206,10 @@ bool xpmem_range_is_quiet(struct xpmem_space *space, unsigned long start, unsign
 	return quiet || xpmem_space_is_gone(space);
 }
 
-/* Bounded, because back-to-back invalidations leave gaps too short to wake up in. */
+/*
+ * Waits killably, with no lock, until @source is quiet. A jiffy at most, because back-to-back
+ * invalidations leave gaps too short to wake up in.
+ */
 void xpmem_wait_for_invalidations(struct xpmem_space *space, unsigned long source)
 {
 	wait_event_killable_timeout(space->progress,
@@ -214,7 +221,10 @@ static bool has_starved_fault(struct xpmem_invalidations *state)
 	return state->starved && time_before(jiffies, state->hold_off_until);
 }
 
-/* One fault at a time; another starved one takes its turn afterwards. */
+/*
+ * Makes invalidations of @source wait for the caller. Takes the space's lock. One fault at a time;
+ * another starved one takes its turn afterwards.
+ */
 void xpmem_hold_off_begin(struct xpmem_space *space, unsigned long source)
 {
 	struct xpmem_invalidations *state = &space->invalidations;
@@ -228,6 +238,7 @@ void xpmem_hold_off_begin(struct xpmem_space *space, unsigned long source)
 	spin_unlock(&space->lock);
 }
 
+/* Lets invalidations go on, if they were waiting for the caller. May take the space's lock. */
 void xpmem_hold_off_end(struct xpmem_space *space)
 {
 	if (likely(READ_ONCE(space->invalidations.starved) != current))
@@ -259,6 +270,7 @@ __must_hold(&space->lock)
 		 !fatal_signal_pending(current));
 }
 
+/* Needs the space's lock, which it drops for a starved fault if it may block. */
 void xpmem_range_open(struct xpmem_space *space, const struct xpmem_open_range *range,
 		      bool blockable)
 {

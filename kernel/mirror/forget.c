@@ -29,7 +29,10 @@ static unsigned long clear_records(struct xpmem_attachment *attachment, struct x
 	return pages;
 }
 
-/* A huge record goes whole, even if it reaches beyond [start, end). */
+/*
+ * Ends the records and entries of [start, end), and returns what went. Needs the lock. A huge
+ * record goes whole, even if it reaches beyond the range.
+ */
 struct xpmem_loss xpmem_forget(struct xpmem_attachment *attachment, unsigned long start,
 			       unsigned long end)
 {

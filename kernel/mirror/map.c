@@ -227,7 +227,7 @@ static bool install_ahead(struct xpmem_attachment *attachment, unsigned long add
 	return done;
 }
 
-/* Maps what is recorded around @address in a small attachment. */
+/* Maps what is recorded around @address in a small attachment. Needs the importer's mmap lock. */
 void xpmem_map_ahead(struct xpmem_attachment *attachment, unsigned long address)
 {
 	struct mm_struct *mm = attachment->importer->mm;

@@ -22,6 +22,7 @@ struct resolution {
 	unsigned long start;		/* what may be recorded, as addresses */
 	unsigned long end;
 	bool is_empty;			/* @source has a table, and nothing in it */
+	bool needs_own_copy;		/* says xpmem_needs_own_copy() of its page */
 	struct xpmem_touched *touched;
 	unsigned long record;		/* of @source */
 	unsigned long fresh;		/* counts the new records */
@@ -108,6 +109,7 @@ static __always_inline unsigned long record_entries(struct resolution *resolutio
 			continue;
 		if (!write && xpmem_needs_own_copy(resolution->vma, xpmem_record_page(found)))
 			continue;
+		/* merge_record() for both would cost a reader 5% of a large attachment. */
 		if (write && old) {
 			merge_record(record, found);
 			upgraded++;
@@ -248,19 +250,15 @@ static unsigned long record_run(struct resolution *resolution, struct xpmem_chun
 /* The flags that the source's entry earns. For a write, the page is already dirty. */
 static unsigned long source_flags(struct resolution *resolution, struct xpmem_walk *walk)
 {
-	unsigned long flags = XPMEM_RECORD_PRESENT;
-
 	if (resolution->flags & XPMEM_RESOLVE_WRITE)
-		return flags | XPMEM_RECORD_WRITE;
+		return XPMEM_RECORD_PRESENT | XPMEM_RECORD_WRITE;
 	if (!entries_are_plain(resolution->vma))
-		return flags;
+		return XPMEM_RECORD_PRESENT;
 	if (walk->pte)
 		return xpmem_gist(ptep_get_lockless(walk->pte)) & ~PAGE_MASK;
-	if (walk->huge_writable)
-		flags |= XPMEM_RECORD_WRITABLE;
-	if (walk->huge_dirty || is_vm_hugetlb_page(resolution->vma))
-		flags |= XPMEM_RECORD_DIRTY;
-	return flags;
+	/* Nothing reclaims hugetlb pages, so a clean entry loses no write. */
+	return XPMEM_RECORD_PRESENT | walk->huge_flags |
+	       (is_vm_hugetlb_page(resolution->vma) ? XPMEM_RECORD_DIRTY : 0);
 }
 
 static bool fits_huge_record(struct resolution *resolution)
@@ -410,9 +408,10 @@ static enum xpmem_outcome resolve_claimed(struct resolution *resolution)
 				       resolution->flags & XPMEM_RESOLVE_WRITE);
 	if (!page)
 		return XPMEM_AGAIN_ABSENT;
+	resolution->needs_own_copy = xpmem_needs_own_copy(resolution->vma, page);
 	if (is_zone_device_page(page))
 		result = XPMEM_REFUSED_DEVICE_MEMORY;
-	else if (xpmem_needs_own_copy(resolution->vma, page))
+	else if (resolution->needs_own_copy)
 		result = XPMEM_AGAIN_ABSENT;
 	else
 		result = reserve_and_record(resolution, page);
@@ -453,27 +452,18 @@ static enum xpmem_outcome resolve_after(struct resolution *resolution, long faul
 							 XPMEM_REFUSED_SOURCE_FAULT;
 }
 
-/* GUP's flags for a read. Like a debugger's write, the copy is made in a read-only VMA too. */
-static unsigned int flags_to_read(struct vm_area_struct *vma, unsigned long source)
-{
-	struct page *page = xpmem_collapses_silently(vma) ?
-			    xpmem_get_resident_page(vma, source, false) : NULL;
-	bool copy = page && xpmem_needs_own_copy(vma, page);
-
-	if (page)
-		put_page(page);
-	return copy ? FOLL_WRITE | FOLL_FORCE : XPMEM_FOLL_NOUNSHARE;
-}
-
 static long fault_in(struct resolution *resolution, int *locked)
 {
 	struct mm_struct *mm = resolution->attachment->owner->mm;
 	bool write = resolution->flags & XPMEM_RESOLVE_WRITE;
 	unsigned long source = resolution->source;
-	unsigned int gup_flags = write ? FOLL_WRITE : flags_to_read(resolution->vma, source);
+	unsigned int gup_flags = write ? FOLL_WRITE : XPMEM_FOLL_NOUNSHARE;
 	struct page *page;
 	long faulted;
 
+	/* Like a debugger's write, the copy is made in a read-only VMA too. */
+	if (resolution->needs_own_copy)
+		gup_flags = FOLL_WRITE | FOLL_FORCE;
 	if (!locked)
 		gup_flags |= FOLL_NOWAIT;
 	/* Unless we ask for the page, an entry that has none counts as a success. */

@@ -43,9 +43,7 @@ static __always_inline unsigned long xpmem_scan_entry(const struct xpmem_scan *s
 static inline unsigned long xpmem_scan_huge_entry(const struct xpmem_scan *scan,
 						  const struct xpmem_walk *walk)
 {
-	unsigned long record = xpmem_record(walk->huge_pfn, XPMEM_RECORD_PRESENT |
-					    (walk->huge_writable ? XPMEM_RECORD_WRITABLE : 0) |
-					    (walk->huge_dirty ? XPMEM_RECORD_DIRTY : 0));
+	unsigned long record = xpmem_record(walk->huge_pfn, XPMEM_RECORD_PRESENT | walk->huge_flags);
 
 	if (!walk->huge_pfn ||
 	    (record >= scan->device_floor && is_zone_device_page(xpmem_record_page(record))))

@@ -50,7 +50,7 @@ static bool attachment_was_used(struct xpmem_attachment *attachment, unsigned lo
 	return used;
 }
 
-/* Whether an importer has used [start, end) of @space since the bits were last cleared. */
+/* Whether an importer has used [start, end) since the bits were cleared. Takes the space's lock. */
 bool xpmem_was_used(struct xpmem_space *space, unsigned long start, unsigned long end, bool clear)
 {
 	struct interval_tree_node *node;

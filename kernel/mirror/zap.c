@@ -114,7 +114,9 @@ static void await_foreign_flushes(struct xpmem_attachment *attachment, unsigned 
 	}
 }
 
-/* Removes the importer's entries in [start, end), from the TLBs too. */
+/*
+ * Removes the importer's entries in [start, end), from the TLBs too. Needs the lock, and may sleep.
+ */
 void xpmem_zap(struct xpmem_attachment *attachment, unsigned long start, unsigned long end,
 	       enum xpmem_zap_context context)
 {
@@ -150,7 +152,9 @@ static void disarm(struct xpmem_attachment *attachment, enum xpmem_zap_context c
 	attachment->armed_tables = false;
 }
 
-/* The importer is about to free or move the page tables, and no other hook comes before. */
+/*
+ * The importer is about to free or move its tables, and no other hook comes before. Takes the lock.
+ */
 void xpmem_unmap_begin(struct xpmem_attachment *attachment)
 {
 	mutex_lock(&attachment->lock);

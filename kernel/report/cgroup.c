@@ -87,6 +87,7 @@ static noinline const char *below(struct cgroup *root, const char *path)
 	return path[length] == '/' ? path + length : "";
 }
 
+/* Writes the path as the caller's cgroup namespace shows it. Needs no lock. */
 void xpmem_cgroup_describe(const struct xpmem_cgroup *copy, char path[XPMEM_IOC_CGROUP_SIZE])
 {
 	struct cgroup *root;

@@ -7,6 +7,7 @@
 
 DEFINE_PER_CPU(struct xpmem_node_counters, xpmem_node_counters);
 
+/* Sums over the CPUs without a lock, so it may lag behind a change. */
 u64 xpmem_node_counter(enum xpmem_ioc_counter counter)
 {
 	long sum = 0;
@@ -18,6 +19,7 @@ u64 xpmem_node_counter(enum xpmem_ioc_counter counter)
 	return max(sum, 0L);
 }
 
+/* Adds each counter of @process to @values. Needs no lock. */
 void xpmem_counters_add(u64 *values, struct xpmem_process *process)
 {
 	int counter;
@@ -40,6 +42,7 @@ static int show_global_pages(struct seq_file *file, void *unused)
 	return 0;
 }
 
+/* For the load. Returns 0 or -ENOMEM. */
 int xpmem_counters_init(void)
 {
 	struct proc_dir_entry *directory = proc_mkdir("xpmem", NULL);

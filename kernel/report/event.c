@@ -46,6 +46,7 @@ static bool add_event(struct xpmem_process *process, const struct xpmem_identity
 	return wanted;
 }
 
+/* Counts, journals and logs a SIGBUS. Like the next two, it takes only spinlocks. */
 void xpmem_report_signal(struct xpmem_process *importer, unsigned long address,
 			 struct xpmem_process *owner, unsigned long source,
 			 enum xpmem_ioc_reason reason, enum xpmem_ioc_reason cause, bool write)
@@ -71,6 +72,7 @@ void xpmem_report_signal(struct xpmem_process *importer, unsigned long address,
 		xpmem_identity_global_pid(&event.owner), xpmem_signal_reasons[event.cause]);
 }
 
+/* Counts and journals a refused call. @owner may be NULL. */
 void xpmem_report_denial(struct xpmem_process *process, const struct xpmem_identity *owner,
 			 enum xpmem_ioc_reason reason, bool write)
 {
@@ -85,6 +87,7 @@ void xpmem_report_denial(struct xpmem_process *process, const struct xpmem_ident
 	add_event(process, owner, &event);
 }
 
+/* Journals that a page is served in a living owner's hole. */
 void xpmem_report_placeholder(struct xpmem_process *importer, unsigned long address,
 			      struct xpmem_process *owner, unsigned long source)
 {
@@ -108,7 +111,7 @@ static bool has_too_many_mappings(void)
 	return vm_mmap(NULL, 1, PAGE_SIZE, PROT_NONE, MAP_FIXED, 0) == -ENOMEM;
 }
 
-/* ENOMEM alone would send the user looking for memory. */
+/* ENOMEM alone would send the user looking for memory. Takes the caller's mmap lock. */
 void xpmem_report_failed_mmap(struct xpmem_process *process, long error)
 {
 	if (error == -ENOMEM && has_too_many_mappings())

@@ -47,6 +47,10 @@ pid_t xpmem_identity_pid(const struct xpmem_identity *identity)
 	return existed ? identity->pids[namespace->level].number : 0;
 }
 
+/*
+ * Whether the caller may know of it: its own user's, in its pid namespace, or as root. Needs no
+ * lock.
+ */
 bool xpmem_identity_is_visible(const struct xpmem_identity *identity)
 {
 	if (!xpmem_identity_global_pid(identity))

@@ -143,7 +143,7 @@ static void append(struct journal *journal, const struct xpmem_event *event, boo
 	free_entry(entry);
 }
 
-/* Stores a copy of @event or, unless it is @wanted, counts it as lost. */
+/* Stores a copy of @event or, unless it is @wanted, counts it as lost. Takes only a spinlock. */
 void xpmem_journal_add(const struct xpmem_event *event, bool wanted)
 {
 	struct journal *journal;
@@ -155,7 +155,7 @@ void xpmem_journal_add(const struct xpmem_event *event, bool wanted)
 	spin_unlock(&journals_lock);
 }
 
-/* Copies the oldest event after @sequence. */
+/* Copies the oldest event after @sequence, or returns false. Takes only a spinlock. */
 bool xpmem_event_after(u64 sequence, struct xpmem_event *event)
 {
 	struct interval_tree_node *node = NULL;

@@ -71,6 +71,7 @@ static struct xpmem_meter *get_innermost_meter(void)
 	return meter;
 }
 
+/* Puts the caller's new @process under its ancestors' meters. All of these take only spinlocks. */
 void xpmem_meter_enter(struct xpmem_process *process)
 {
 	process->meter = get_innermost_meter();
@@ -81,6 +82,7 @@ void xpmem_meter_enter(struct xpmem_process *process)
 	spin_unlock(&meters_lock);
 }
 
+/* Adds the totals of an exiting @process to its meters. */
 void xpmem_meter_leave(struct xpmem_process *process)
 {
 	struct xpmem_meter *innermost = process->meter;
@@ -110,12 +112,14 @@ static bool meter_covers(struct xpmem_meter *meter, struct xpmem_process *proces
 	return candidate;
 }
 
+/* Drops the opener's reference. No new process finds the meter any more. */
 void xpmem_meter_close(struct xpmem_meter *meter)
 {
 	xa_erase(&meters, key_of(meter->ancestor));
 	put_meter(meter);
 }
 
+/* Sets @values to the counters of the job's living and exited processes. */
 void xpmem_meter_read(struct xpmem_meter *meter, u64 *values)
 {
 	struct xpmem_process *process;
@@ -128,6 +132,7 @@ void xpmem_meter_read(struct xpmem_meter *meter, u64 *values)
 	spin_unlock(&meters_lock);
 }
 
+/* Counts a failure for the node, and for each meter over @process. */
 void xpmem_meter_count_cause(struct xpmem_process *process, enum xpmem_ioc_reason cause)
 {
 	struct xpmem_meter *meter;
@@ -147,6 +152,7 @@ void xpmem_meter_read_causes(struct xpmem_meter *meter, u64 *values)
 	spin_unlock(&meters_lock);
 }
 
+/* Returns a meter of the caller's descendants; or -EBUSY if it has one, -ENOSPC or -ENOMEM. */
 struct xpmem_meter *xpmem_meter_open(void)
 {
 	struct xpmem_meter *meter = kzalloc(sizeof(*meter), GFP_KERNEL_ACCOUNT);

@@ -116,8 +116,9 @@ static void keep_touched(struct xpmem_space *space, long limit)
 }
 
 /*
- * The exit: one step for each attachment, and one for each page that a peer keeps. It waits for no
- * memory. Afterwards the space is gone, and faults are served from the table alone.
+ * The exit: one step for each attachment, and one for each page that a peer keeps. Takes the mmap
+ * lock and all after it, and waits for no memory. Afterwards the space is gone, and faults are
+ * served from the table alone.
  */
 void xpmem_keep(struct xpmem_space *space)
 {

@@ -64,7 +64,7 @@ static unsigned long evict_entries(struct shrinker *shrinker, struct shrink_cont
 	return evicted;
 }
 
-/* Gives a new space, whose owner is the caller, an empty table. */
+/* Gives a new space, whose owner is the caller, an empty table. Returns 0 or -ENOMEM. */
 int xpmem_survival_create(struct xpmem_space *space)
 {
 	struct xpmem_survival *survival = kzalloc(sizeof(*survival), GFP_KERNEL_ACCOUNT);
@@ -94,6 +94,7 @@ void xpmem_survival_destroy(struct xpmem_space *space)
 	kfree(survival);
 }
 
+/* For the load. Returns 0 or -ENOMEM. */
 int xpmem_survival_init(void)
 {
 	xpmem_kept_cache = KMEM_CACHE(xpmem_kept, SLAB_ACCOUNT);
