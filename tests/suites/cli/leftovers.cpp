@@ -47,7 +47,8 @@ const std::vector<sample> samples{
     {"MPICH 5.0.1, posix_init.c", "mpich_vci_5a3f_0", {"mpich_vci_results.csv"}},
     {"Intel MPI 2021.17, the template in libmpi.so.12",
      "Intel_MPI_pPjbqK",
-     {"Intel_MPI_Benchmarks.tar.gz", "Intel_MPI_backup", "Intel_MPI_202117", "Intel_MPI_README"}},
+     {"Intel_MPI_Benchmarks.tar.gz", "Intel_MPI_backup", "Intel_MPI_202117", "Intel_MPI_README",
+      "Intel_MPI_4nodes"}},
     {"UCX 1.13.1 and 1.22.0, mm_posix.c", "ucx_shm_posix_1f2e3d", {"ucx_shm_posix_test", "ucx_shm_posix_"}},
     {"libfabric 1.17.0 and 2.6.0, smr_endpoint_name()",
      "4242:61001:0",
@@ -55,7 +56,7 @@ const std::vector<sample> samples{
     {"libfabric 1.15.2 to 2.6.0, efa_shm_ep_name_construct()",
      "fe80::8a5:28ff:fe98:1f35_0001_12918366_ee49",
      {"fe80::8a5:28ff:fe98:1f35_0001_12918366_03e8", "data_0001_20261229_ee49"}},
-    {"libfabric 1.12.1, prov/efa", "61001_fe80::8a5:28ff:fe98:1f35_1", {"2026_12:30:45_1"}},
+    {"libfabric 1.12.1, prov/efa", "61001_fe80::8a5:28ff:fe98:1f35_1", {"61001_12:30:45_1"}},
     {"libfabric 1.15.2, prov/opx", "opx.shm.00112233445566778899aabbccddeeff-00.0a", {"opx.shm.log"}},
     {"libfabric 1.17.0, prov/opx", "opx.shm.00112233445566778899aabbccddeeff-00.4242.0.0a"},
     {"libfabric 2.6.0, prov/opx", "opx.shm.00112233445566778899aabbccddeeff-00.0.258", {"opx.shm.run-01.1"}},
@@ -71,7 +72,8 @@ const std::vector<sample> samples{
     {"libfabric 2.6.0, prov/psm3", "sem.psm3_nic_affinity_shm_rw_mutex.17"},
     {"NCCL 2.12.12 to 2.30.7, mkstemp()",
      "nccl-vzIpS6",
-     {"nccl-topo.xml", "nccl-debug.node1.log", "nccl-tests", "nccl-config", "nccl-Test01", "nccl-2.30.7"}},
+     {"nccl-topo.xml", "nccl-debug.node1.log", "nccl-tests", "nccl-config", "nccl-Test01", "nccl-2.30.7",
+      "nccl-2nodes", "nccl-16GPUS"}},
     {"NCCL 2.4.8 to 2.11.4, shm.cc", "nccl-shm-send-5b1f0c6e2a9d7e13-0-1-2", {"nccl-shm-send-test"}},
     {"NCCL 2.4.8 to 2.11.4, shm.cc", "nccl-shm-recv-5b1f0c6e2a9d7e13-0-1-2"},
     {"Global Arrays 5.9.2, src-mpi-pr/comex.c",
@@ -82,7 +84,9 @@ const std::vector<sample> samples{
      "torch_30417_1951398734",
      {"torch_2_1", "torch_1_2026", "torch_cache"}},
     {"PyTorch 2, NewProcessWideShmHandle()", "torch_4242_2897416291_0", {"torch_2_1_0", "torch_2026_12_29"}},
-    {"Python 3.11, multiprocessing/synchronize.py", "sem.mp-k3_x9qzt", {"sem.mp-lock", "psm_1a2b3c4d"}},
+    {"Python 3.11, multiprocessing/synchronize.py",
+     "sem.mp-k3_x9qzt",
+     {"sem.mp-lock", "sem.mp-training", "sem.mp-job_lock", "psm_1a2b3c4d"}},
     {"loky 3.5.6, backend/synchronize.py", "sem.loky-4242-tlnvagi8", {"sem.loky-mine"}},
     {"Open MPI 3.1.6 to 5.0.10, sharedfp_sm_file_open.c", "sem.OMPIO_any name.dat", {"OMPIO_notes"}},
     {"DeepSpeed 0.19.5, cpu/comm/shm.cpp",
@@ -120,7 +124,11 @@ TEST_CASE("sweep deletes each maker's files when told to, and no near miss, with
     for (const std::string& name : others)
         leave_as_maker(name);
     // A person's files that only their mode or size tells apart.
-    for (const char* name : {"nccl-8xA100", "Intel_MPI_2021u6", "torch_1_20261229", "sem.OMPIO_notes"}) {
+    for (const char* name :
+         {"nccl-8xA100", "Intel_MPI_2021u6", "torch_1_20261229", "sem.OMPIO_notes", "open_mpi.0001",
+          "osc_rdma.results.2026.12", "osc_rdma.run.1.2.3", "osc_sm.run.1.2.3", "osc_ucx.run.1.2.3",
+          "mpich_shar_tmp_notes", "mpich_shar_tmpbackup", "mpich_shm_2026_12", "mpich_vci_4_1",
+          "ucx_shm_posix_1", "12:61001:30"}) {
         leave_file(name, alice);
         must(chmod(name, 0644), "chmod");
         others.insert(name);
@@ -153,7 +161,7 @@ TEST_CASE("sweep deletes each maker's files when told to, and no near miss, with
 TEST_CASE("sweep never opens a file whose name it does not know") {
     use_private_shm();
     leave_file("results");
-    leave_file("open_mpi.0000");
+    leave_as_maker("open_mpi.0000");
     const descriptor opens{must(inotify_init1(IN_NONBLOCK), "inotify_init1")};
     must(inotify_add_watch(opens.get(), "results", IN_OPEN), "inotify_add_watch");
     const auto was_opened = [&] {
@@ -185,8 +193,9 @@ TEST_CASE("sweep spares a tensor that waits in the queue of a running PyTorch jo
 TEST_CASE("sweep takes the lock that a killed Python job leaves, and not its shared memory", "[slow]") {
     use_private_shm();
     const command_result job = run_command({"setsid", "python3", "-c", R"(
-import multiprocessing, multiprocessing.shared_memory, os
-lock = multiprocessing.get_context("spawn").Lock()
+import multiprocessing, multiprocessing.shared_memory, os, re
+while not re.search("[0-9]", (lock := multiprocessing.get_context("spawn").Lock())._semlock.name):
+    pass
 block = multiprocessing.shared_memory.SharedMemory(create=True, size=1)
 print(block.name, end="", flush=True)
 os.killpg(0, 9))"});

@@ -35,15 +35,16 @@ constexpr std::array shape_fields{
     field{"uuid", "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"},
     // No later label is a number, so a host cannot swallow somebody else's uid.
     field{"host", R"(([\w-]+(\.\d*[A-Za-z_-][\w-]*)*|\d+\.\d+\.\d+\.\d+))"},
-    field{"ipv6", "[0-9a-f]{0,4}(:[0-9a-f]{0,4}){2,7}"},
+    field{"gid", "fe80:(:[0-9a-f]{1,4}){1,4}"},
     field{"job", "[0-9a-f]{1,8}"},
     field{"cid", R"((\d{1,10}|0x[0-9a-f]{9,32}))"}, // ompi_comm_print_cid()
     field{"attempt", R"(0[01]\d\d)"},               // Below OPAL_SHMEM_POSIX_MAX_ATTEMPTS.
     field{"key", "[0-9a-fA-F-]{32}"},               // The start of FI_OPX_UUID.
     field{"six", "[A-Za-z0-9]{6}"},
-    // As mkstemp() makes them, without the 3% that read like "config", "Test01" or "README".
-    field{"random6", R"((?!([A-Z]?[a-z]*|[A-Z]*)\d*$)[A-Za-z0-9]{6})"},
-    field{"random8", "[a-z0-9_]{8}"},        // Python's tempfile._RandomNameSequence
+    // As mkstemp() makes them, without the 4% that read like "config", "Test01", "2nodes" or "README".
+    field{"random6", R"((?!\d*([A-Z]?[a-z]*|[A-Z]*)\d*$)[A-Za-z0-9]{6})"},
+    // Python's tempfile._RandomNameSequence, without the 8% that have no digit, like "training".
+    field{"random8", R"((?=.*\d)[a-z0-9_]{8})"},
     field{"random32bit", R"([1-9]\d{6,9})"}, // Without the 0.02% that could be a version or a year.
     field{"ranks", R"(\[\d+(-\d+)*\])"},
     field{"text", "[^/]+"},
@@ -73,23 +74,23 @@ constexpr std::array known_shapes{
     shape{"Open MPI", "vader_segment.{host}.{job}.{n}"},
     shape{"Open MPI", "vader_segment.{host}.{uid}.{job}.{n}"},
     shape{"Open MPI", "sm_segment.{host}.{uid}.{job}.{n}"},
-    shape{"Open MPI", "osc_sm.{host}.{job}.{n}.{cid}"},
-    shape{"Open MPI", "osc_ucx.{host}.{job}.{n}.{cid}"},
-    shape{"Open MPI", "osc_rdma.{host}.{job}.{n}"},
-    shape{"Open MPI", "osc_rdma.{host}.{job}.{cid}.{pid}"},
+    shape{"Open MPI", "osc_sm.{host}.{job}.{n}.{cid}", is_private},
+    shape{"Open MPI", "osc_ucx.{host}.{job}.{n}.{cid}", is_private},
+    shape{"Open MPI", "osc_rdma.{host}.{job}.{n}", is_private},
+    shape{"Open MPI", "osc_rdma.{host}.{job}.{cid}.{pid}", is_private},
     shape{"Open MPI", "xhc_shmem_seg.{uid}@{host}.{job}.{n}:{n}_cico:{n}:{n}"},
     shape{"Open MPI", "xhc_shmem_seg.{uid}@{host}.{job}.{n}:{n}_ctrl:{n}:{n}"},
     shape{"Open MPI", "acoll_coll_shmem_seg.{uid}.{job}.{n}:{n}-{n}"},
-    shape{"Open MPI", "open_mpi.{attempt}"},
+    shape{"Open MPI", "open_mpi.{attempt}", is_private},
     shape{"Open MPI", "sem.OMPIO_{text}", is_semaphore},
-    shape{"MPICH", "mpich_shar_tmp{six}"},
-    shape{"MPICH", "mpich_shm_{job}_{n}"},
-    shape{"MPICH", "mpich_vci_{job}_{n}"},
+    shape{"MPICH", "mpich_shar_tmp{six}", is_private},
+    shape{"MPICH", "mpich_shm_{job}_{n}", is_private},
+    shape{"MPICH", "mpich_vci_{job}_{n}", is_private},
     shape{"Intel MPI", "Intel_MPI_{random6}", is_private},
-    shape{"UCX", "ucx_shm_posix_{job}"},
-    shape{"libfabric", "{pid}:{uid}:{n}"},
-    shape{"EFA", "{ipv6}_{x4}_{x8}_{uid:04x}"},
-    shape{"EFA", "{uid}_{ipv6}_{n}"},
+    shape{"UCX", "ucx_shm_posix_{job}", is_private},
+    shape{"libfabric", "{pid}:{uid}:{n}", is_private},
+    shape{"EFA", "{gid}_{x4}_{x8}_{uid:04x}"},
+    shape{"EFA", "{uid}_{gid}_{n}"},
     shape{"OPX", "opx.shm.{key}-{x2}.{x}"},
     shape{"OPX", "opx.shm.{key}-{x2}.{n}.{x}"},
     shape{"OPX", "opx.shm.{key}-{x2}.{pid}.{n}.{x}"},
