@@ -93,6 +93,19 @@ TEST_CASE("doctor prescribes the preload to no rank that has it", "[slow]") {
     CHECK_THAT(idle.dump(), contains("--mca smsc cma") && !contains("--preload"));
 }
 
+TEST_CASE("doctor sees that the preload carries nothing for a rank that started without the device",
+          "[slow]") {
+    const std::string libraries = with_preload(stand_in("libopen-pal.so.80", calls::cma));
+    command rank{{"env", "LD_PRELOAD=" + libraries, staged("cli-job"), "linger"}, [] {
+                     must(unshare(CLONE_NEWNS), "unshare");
+                     must(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make mounts private");
+                     must(mount("/dev/null", XPMEM_DEV_PATH, nullptr, MS_BIND, nullptr), "hide the device");
+                 }};
+    REQUIRE(eventually([&] { return !rank.out_so_far().empty(); }));
+    CHECK_THAT(text_from({"doctor", std::to_string(rank.process().pid())}, root, 1),
+               contains("the preload carries nothing") && contains("with access to /dev/xpmem"));
+}
+
 TEST_CASE("doctor names the ptrace_scope at which MPICH 5.0.2 and UCX 1.22 give CMA up", "[slow]") {
     const std::string libraries = with_preload(
         stand_in("libmpi.so.12", calls::cma, mpich_texts + "ch4:ucx,ofi /proc/sys/kernel/yama/ptrace_scope") +

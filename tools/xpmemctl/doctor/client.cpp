@@ -79,10 +79,14 @@ std::vector<finding> check_process(pid_t pid) {
     const counter_values values = counters.value_or(counter_values{});
     const bool is_user = values[XPMEM_IOC_LEVEL_PROCESSES] > 0;
     std::vector<stack> stacks = stacks_of(process);
-    for (stack& each : stacks)
+    for (stack& each : stacks) {
         if (each.xpmem.is_selected() && counters && !is_user)
             each.xpmem.add(obstacle{"the process has not set it up, so far",
                                     "wait for MPI_Init, or look in the job's output for the reason"});
+        if (preload && counters && !is_user)
+            each.cma.add(obstacle{"the process did not offer its memory when it started",
+                                  "start it with access to /dev/xpmem, and without Valgrind or a sanitizer"});
+    }
 
     std::vector<finding> findings = verdicts_on(
         stacks, {who, preload.has_value(),
