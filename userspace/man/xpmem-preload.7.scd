@@ -39,12 +39,25 @@ user on the node, and any with *CAP_IPC_OWNER*, can then read and write all of i
 memory. Yama, seccomp and a later *PR_SET_DUMPABLE* do not prevent that. Preload
 it for a job, never for a login session or in /etc/ld.so.preload.
 
-A process that is not dumpable when it starts offers nothing.
+A process that is not dumpable when it starts offers nothing. A change of uid
+leaves a process open to its old user, and leaves it the peers that it had.
+
+# NOTES
+
+Each process opens _/dev/xpmem_ for a moment when it starts or is forked. Its
+first call opens that again, close-on-exec, as descriptor 1023 if it can. The
+library uses *openat*, *close*, *fcntl*, *ioctl*, *prctl* and *rt_sigprocmask*,
+and for the tally *shmctl*, *shmat*, *clock_gettime* and *getcpu*. A seccomp filter
+may refuse those, but must not kill for them.
+
+CRIU cannot dump that descriptor, so have each process close it first, or run the
+job without the library. DMTCP hides the calls from the library.
 
 # ENVIRONMENT
 
 *XPMEM_PRELOAD_TALLY*
-	Set by *xpmemctl run --preload*, to count what is carried.
+	Set by *xpmemctl run --preload*, to count what is carried. That reaches the
+	processes on its own node and in its own IPC namespace.
 
 # SEE ALSO
 

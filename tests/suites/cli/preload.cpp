@@ -90,7 +90,13 @@ TEST_CASE("run --preload keeps other preloads, and names a library that is missi
     setenv("LD_PRELOAD", "libc.so.6", 1);
     const command_result result = xpmemctl({"run", "--preload", "printenv", "LD_PRELOAD"});
     CHECK(result.out == "libc.so.6:" + library.path + "\n");
-    CHECK_THAT(result.err, contains("no message went by process_vm_readv"));
+    CHECK_THAT(result.err, contains("the preload counted no message"));
+}
+
+TEST_CASE("run --preload denies no message that it could not count, as in a container") {
+    const staged_preload library;
+    CHECK_THAT(run_preloaded({"unshare", "--ipc", BUILT_CMA_JOB, "message"}).err,
+               contains("copied 1M") && contains("cannot count ranks") && contains("IPC namespaces"));
 }
 
 TEST_CASE("run --preload measures the system calls without the module, or with another XPMEM's") {

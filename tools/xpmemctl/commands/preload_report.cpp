@@ -58,8 +58,9 @@ std::string describe_preload(const preload_usage& usage) {
         text +=
             fmt::format("xpmemctl: the kernel's copies took {:.1f}% of the job's processor time\n", *percent);
     if (carried.bytes + left.bytes == carried.probe_bytes + left.probe_bytes)
-        text += "xpmemctl: no message went by process_vm_readv or process_vm_writev on this node; "
-                "some MPIs need a switch: see xpmem-preload(7)\n";
+        text +=
+            "xpmemctl: the preload counted no message: some MPIs need a switch, and it cannot count ranks "
+            "on other nodes or in other IPC namespaces; see xpmem-preload(7)\n";
     return text;
 }
 
