@@ -81,6 +81,16 @@ TEST_CASE("qualify names what keeps it from starting") {
     check_refusal({"qualify", "--report", "/nowhere/report.json"}, 2, "No such file");
 }
 
+TEST_CASE("qualify does not blame the module for a limit on addresses", "[slow]") {
+    for (const std::string option : {"-v", "-d"}) {
+        const command_result result = run_command(
+            {"sh", "-c", "ulimit " + option + " 1000000 && exec \"$0\" qualify", tool_with({}).front()});
+        CHECK(result.status == 2);
+        CHECK(result.out == "");
+        CHECK_THAT(result.err, contains("'ulimit " + option + "' to be at least 8388608"));
+    }
+}
+
 TEST_CASE("qualify refuses bad values, and a node where XPMEM is in use", "[slow]") {
     check_refusal({"qualify", "--minutes", "0"}, 3, "more than 0");
     check_refusal({"qualify", "--minutes", "long"}, 3, "not a duration");

@@ -13,6 +13,7 @@
 #include <csignal>
 #include <list>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 namespace xpmemctl::qualify {
 namespace {
@@ -54,6 +55,16 @@ void require_fit_module() {
     if (!becomes_true(teardown_grace, module_is_idle))
         throw std::runtime_error{"XPMEM is in use, and the suites need it to themselves: drain the node "
                                  "('xpmemctl list' shows the users)"};
+}
+
+// Batch systems set these. A suite that ran into one would fail, and the module would get the blame.
+void require_room_for_mappings() {
+    constexpr rlim_t needed = 8ULL << 30U;
+    for (const auto& [resource, option] : {std::pair{RLIMIT_AS, "-v"}, {RLIMIT_DATA, "-d"}})
+        if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur < needed)
+            throw std::runtime_error{
+                fmt::format("the suites map more than they use, and need 'ulimit {}' to be at least {}",
+                            option, needed / 1024)};
 }
 
 // Adds the "PASS NAME", "SKIP NAME: REASON" and "FAIL NAME" lines. Returns the first failure's name.
@@ -246,6 +257,7 @@ results run_trial(const plan& asked) {
     for (const part& each : all_parts)
         if (asked.only.empty() || std::ranges::count(asked.only, each.name) > 0)
             chosen.push_back(each);
+    require_room_for_mappings();
     require_programs(chosen);
     require_fit_module();
     return trial{asked}.run(chosen);
