@@ -54,7 +54,12 @@ install-boot-files:
 
 uninstall: uninstall-module uninstall-userspace ## Remove what the install targets installed
 
+# A timer that another prefix or a package installed stays enabled.
 uninstall-userspace:
+	$(unless_staged) timer=xpmem-sweep.timer; \
+	if [ /etc/systemd/system/timers.target.wants/$$timer -ef '$(PREFIX)/lib/systemd/system/'$$timer ]; then \
+		systemctl --no-reload disable $$timer && { [ ! -d /run/systemd/system ] || systemctl stop $$timer; }; \
+	fi
 	@if [ -e '$(installed_files)' ]; then \
 		while IFS= read -r file; do rm -fv '$(DESTDIR)'"$$file" || exit; done <'$(installed_files)'; \
 		rm '$(installed_files)'; \
