@@ -28,9 +28,9 @@ The attachment follows the owner's addresses: if the owner maps something else
 there, the attachment shows that. It may cover holes, as long as nothing touches
 them.
 
-An access raises *SIGBUS* at a hole, at device memory, after *xpmem_remove*(3),
-on a write to memory that the owner cannot write, and after the owner's exit at
-a page that was not kept. A write through a read-only permit raises *SIGSEGV*.
+An access raises *SIGBUS* at device memory, after *xpmem_remove*(3), on a write
+to memory that the owner cannot write, and in a hole or after the owner's exit
+unless the page was kept. A write through a read-only permit raises *SIGSEGV*.
 *xpmemctl events* gives the reason for a *SIGBUS*.
 
 A child does not inherit an attachment, and a core dump omits it. It cannot be

@@ -20,8 +20,9 @@ the page size. A null _vaddr_ with a _size_ of *XPMEM_MAXADDR_SIZE* exports the
 whole address space.
 
 A segment is a range of addresses, not a set of pages. It need not be mapped,
-and peers always see what is mapped there now. It ends at *xpmem_remove*(3), or
-when the process exits or calls *execve*(2).
+and peers see what is mapped there now. Only pages that they had touched can
+outlast their mapping, as a snapshot; see *xpmem*(7). The segment ends at
+*xpmem_remove*(3), or when the process exits or calls *execve*(2).
 
 _permit_type_ is *XPMEM_PERMIT_MODE*, and _permit_value_ is a mode such as
 (void \*)0600, which works like that of System V shared memory. A whole address

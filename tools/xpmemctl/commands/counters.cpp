@@ -18,7 +18,7 @@ constexpr std::array counter_table{
     define(XPMEM_IOC_LEVEL_MAPPED_PAGES, "mapped", "memory mapped in attachments now", counter_unit::pages),
     define(XPMEM_IOC_LEVEL_KEPT_PAGES, "kept", "memory kept now for peers of owners that are gone",
            counter_unit::pages),
-    define(XPMEM_IOC_LEVEL_LINGERING_PAGES, "lingering", "memory held now, briefly, after its owner's munmap",
+    define(XPMEM_IOC_LEVEL_LINGERING_PAGES, "lingering", "memory held now after its owner's munmap",
            counter_unit::pages),
     define(XPMEM_IOC_LEVEL_REGION_PAGES, "regions", "size of the regions now", counter_unit::pages),
     define(XPMEM_IOC_COUNT_PROCESSES, "starts", "processes that began to use XPMEM"),
