@@ -72,6 +72,16 @@ static inline bool xpmem_clear_young(struct vm_area_struct *vma, unsigned long a
 }
 #endif
 
+/* Whether UFFDIO_RWPROTECT has made the entry PROT_NONE, so that its handler hears of any access. */
+static inline bool xpmem_traps_reads(pte_t pte)
+{
+#ifdef CONFIG_USERFAULTFD_RWP
+	return pte_present(pte) && pte_protnone(pte) && pte_uffd(pte);
+#else
+	return false;
+#endif
+}
+
 /* No ZONE_DEVICE page lies below this physical address, so those need no look at their page. */
 static inline unsigned long xpmem_device_floor(void)
 {

@@ -149,7 +149,7 @@ int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_
 	xpmem_range_open(space, &reach, blockable);
 	/* record_locked() reads no table of a chunk that is not in the tree of touched pages. */
 	exported = tree_overlaps(&space->touched, &reach) && tree_overlaps(&space->exports, &reach);
-	imported = unmap && tree_overlaps(&space->imports, &range);
+	imported = unmap && !RB_EMPTY_ROOT(&space->imports.rb_root);
 	noted = (unmap || protect) && tree_overlaps(&space->notes, &range);
 	touched = unmap && tree_overlaps(&space->touched, &range);
 	spin_unlock(&space->lock);

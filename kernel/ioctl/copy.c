@@ -165,8 +165,10 @@ static noinline int copy_through(struct transfer *outer, struct xpmem_attachment
 static noinline int copy_slowly(struct transfer *transfer)
 {
 	struct xpmem_attachment *attachment = NULL;
-	int error = copy_pinned_batch(transfer, &attachment);
+	int error;
 
+	xpmem_claim_end(transfer->permit->peer->owner, transfer->claim);
+	error = copy_pinned_batch(transfer, &attachment);
 	return attachment ? copy_through(transfer, attachment) : error;
 }
 

@@ -69,10 +69,13 @@ void xpmem_spoil_claims(struct xpmem_invalidations *state, unsigned long start, 
 {
 	struct xpmem_claim *claim, *next;
 
+	list_for_each_entry(claim, &state->claims, link)
+		if ((claim->start <= last && claim->end > start) || !atomic_read(&claim->taken))
+			WRITE_ONCE(claim->stale, true);
+	/* None of them begins another block now, so these waits do not add up. */
 	list_for_each_entry_safe(claim, next, &state->claims, link) {
-		if ((claim->start > last || claim->end <= start) && atomic_read(&claim->taken))
+		if (!claim->stale)
 			continue;
-		WRITE_ONCE(claim->stale, true);
 		spin_lock(&claim->lock);
 		spin_unlock(&claim->lock);
 		list_del_init(&claim->link);
@@ -190,6 +193,15 @@ bool xpmem_claim_try(struct xpmem_space *space, struct xpmem_claim *claim, unsig
 	}
 	spin_unlock(&space->lock);
 	return staked && claim->pmd;
+}
+
+/* Ends a taken claim, as before a long wait, which no invalidation should pay for. Takes the lock. */
+void xpmem_claim_end(struct xpmem_space *space, struct xpmem_claim *claim)
+{
+	spin_lock(&space->lock);
+	WRITE_ONCE(claim->stale, true);
+	list_del_init(&claim->link);
+	spin_unlock(&space->lock);
 }
 
 /*

@@ -30,6 +30,7 @@ enum xpmem_outcome xpmem_claim_stake(struct xpmem_space *space, struct xpmem_cla
 				     unsigned long size);
 bool xpmem_claim_try(struct xpmem_space *space, struct xpmem_claim *claim, unsigned long source,
 		     bool for_fault);
+void xpmem_claim_end(struct xpmem_space *space, struct xpmem_claim *claim);
 bool xpmem_range_is_quiet(struct xpmem_space *space, unsigned long start, unsigned long end);
 void xpmem_wait_for_invalidations(struct xpmem_space *space, unsigned long source);
 
@@ -49,14 +50,11 @@ static inline struct xpmem_claim *xpmem_claim_take(struct xpmem_peer *peer,
 /* Gives back what xpmem_claim_take() returned. The peer's claim stands, for its next taker. */
 static inline void xpmem_claim_leave(struct xpmem_peer *peer, struct xpmem_claim *claim)
 {
-	if (likely(claim == &peer->claim)) {
+	if (likely(claim == &peer->claim))
 		/* Pairs with xpmem_claim_take(). */
 		atomic_set_release(&claim->taken, false);
-		return;
-	}
-	spin_lock(&peer->owner->lock);
-	list_del(&claim->link);
-	spin_unlock(&peer->owner->lock);
+	else
+		xpmem_claim_end(peer->owner, claim);
 }
 
 /* Whether a taken claim can serve @source as it stands, without the mmap lock. */

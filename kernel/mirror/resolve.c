@@ -350,7 +350,8 @@ static enum xpmem_outcome record_locked(struct resolution *resolution, struct pa
 	else if (walk.pte)
 		resolution->record = xpmem_scan_entry(&scan, ptep_get_lockless(walk.pte));
 	else
-		resolution->record = xpmem_scan_huge_entry(&scan, &walk);
+		/* invalidate_protected() may have missed a huge entry that is younger than the claim. */
+		resolution->record = claim->pmd ? xpmem_scan_huge_entry(&scan, &walk) : 0;
 	if (!xpmem_record_allows(resolution->record, resolution->flags & XPMEM_RESOLVE_WRITE)) {
 		resolution->is_empty = walk.pte && pte_none(ptep_get_lockless(walk.pte));
 		return XPMEM_AGAIN_ABSENT;
@@ -501,6 +502,7 @@ static enum xpmem_outcome resolve_locking(struct resolution *resolution)
 	result = resolve(resolution);
 	if (result == XPMEM_AGAIN_ABSENT &&
 	    (waits || resolution->flags & XPMEM_RESOLVE_START_FAULT)) {
+		xpmem_claim_end(resolution->attachment->owner, resolution->claim);
 		faulted = fault_in(resolution, waits ? &locked : NULL);
 		if (!locked && mmap_read_lock_killable(mm))
 			return XPMEM_AGAIN_LOCKED;

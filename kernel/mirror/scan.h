@@ -27,7 +27,7 @@ static __always_inline unsigned long xpmem_scan_entry(const struct xpmem_scan *s
 
 	if (likely(xpmem_is_usual(pte)))
 		record = xpmem_usual_gist(pte, scan->mask);
-	else if (pte_present(pte) && scan->is_plain_memory &&
+	else if (pte_present(pte) && scan->is_plain_memory && !xpmem_traps_reads(pte) &&
 		 (!pte_special(pte) || is_zero_pfn(pte_pfn(pte))))
 		/* The zero page, or one that change_prot_numa() has made PROT_NONE. */
 		record = xpmem_gist(pte);

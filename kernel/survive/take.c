@@ -105,7 +105,8 @@ static void take_entries(struct xpmem_kept *kept, pmd_t *pmd)
 
 	for_each_source(source, kept) {
 		pte_t pte = ptep_get(entry++);
-		unsigned long record = xpmem_scan_entry(&scan, pte);
+		unsigned long record = xpmem_traps_reads(pte) ? xpmem_gist(pte) :
+								xpmem_scan_entry(&scan, pte);
 
 		if (record)
 			take_private_page(kept, source, xpmem_record_page(record),

@@ -180,3 +180,49 @@ TEST_CASE("userfaultfd on an attachment is refused, or does no harm") {
     shared.owner_protects(read_write);
     CHECK(shared.shares_both_ways(4));
 }
+
+TEST_CASE("the owner's userfaultfd hears of accesses to pages that it traps, which are still kept",
+          "[teardown]") {
+    // From Linux 7.3's userfaultfd.h. Its request has the layout of uffdio_writeprotect.
+    constexpr std::uint64_t feature_rwp = 1U << 17U;
+    constexpr std::uint64_t mode_rwp = 1U << 3U;
+    constexpr unsigned long rwprotect = _IOWR(UFFDIO, 9, uffdio_writeprotect);
+
+    std::atomic<long>& heard = shared_number();
+    pairing shared;
+    REQUIRE(shared.view_holds(pairing::first));
+    const int trapped = shared.in_owner([&heard](std::byte* memory, std::size_t size) {
+        const int faults = static_cast<int>(syscall(SYS_userfaultfd, 0));
+        uffdio_api api{UFFD_API, feature_rwp, 0};
+        const bool reads_too = ioctl(faults, UFFDIO_API, &api) == 0;
+        api = {UFFD_API, 0, 0};
+        uffdio_register registration{
+            {address_of(memory), size}, reads_too ? mode_rwp : UFFDIO_REGISTER_MODE_WP, 0};
+        uffdio_writeprotect protection{registration.range, UFFDIO_WRITEPROTECT_MODE_WP};
+        const unsigned long request = reads_too ? rwprotect : UFFDIO_WRITEPROTECT;
+        if ((!reads_too && ioctl(faults, UFFDIO_API, &api) != 0) ||
+            ioctl(faults, UFFDIO_REGISTER, &registration) != 0 || ioctl(faults, request, &protection) != 0)
+            return PROT_NONE;
+        keep_doing([=, &heard] {
+            uffd_msg message{};
+            must(read(faults, &message, sizeof message), "read");
+            ++heard;
+            uffdio_writeprotect lifted{{message.arg.pagefault.address, pages(1)}, 0};
+            must(ioctl(faults, request, &lifted), "ioctl");
+        });
+        return reads_too ? read_write : PROT_WRITE;
+    });
+    if (trapped == PROT_NONE)
+        skip("this kernel's userfaultfd cannot protect pages");
+
+    const bool reads_too = trapped == read_write;
+    std::byte byte{};
+    CHECK(read_byte(shared.view) == pattern_byte(pairing::first));
+    CHECK(xpmem_copy_from_segment(&byte, {shared.apid, static_cast<off_t>(pages(1))}, 1, nullptr) == 0);
+    CHECK(heard == (reads_too ? 2 : 0));
+    CHECK(write_byte(shared.view + pages(2), 1) >= 0);
+    CHECK(xpmem_copy_to_segment({shared.apid, static_cast<off_t>(pages(3))}, &byte, 1, nullptr) == 0);
+    CHECK(heard == (reads_too ? 4 : 2));
+    kill_owner(shared);
+    CHECK(holds(shared.view + pages(4), pages(60), pairing::first, pages(4)));
+}
