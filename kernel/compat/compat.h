@@ -29,6 +29,11 @@
 #define F_SEAL_FUTURE_WRITE 0x0010
 #endif
 
+/* RHEL 8 does not have even the stub. */
+#ifndef CONFIG_FAULT_INJECTION_USERCOPY
+#define should_fail_usercopy() false
+#endif
+
 /* Exempts a variable from CONFIG_INIT_STACK_ALL_ZERO. */
 #ifndef __uninitialized
 #define __uninitialized

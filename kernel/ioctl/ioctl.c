@@ -104,7 +104,7 @@ static __always_inline int copy_request(struct xpmem_call *call, size_t size)
 	u64 *words = request_of(call);
 	size_t i;
 
-	if (!user_access_begin(call->user, size))
+	if (should_fail_usercopy() || !user_access_begin(call->user, size))
 		return -EFAULT;
 #pragma GCC unroll 8
 	for (i = 0; i < size / sizeof(u64); i++)
