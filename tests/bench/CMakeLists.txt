@@ -8,8 +8,8 @@ if(NOT TARGET xpmem_bench_core)
 endif()
 
 add_executable(xpmem-bench EXCLUDE_FROM_ALL
-    measure/bookkeeping.cpp measure/broadcast.cpp measure/copy.cpp measure/cost.cpp measure/cycle.cpp
-    measure/exits.cpp measure/exporter_cost.cpp measure/growth.cpp measure/main.cpp
+    measure/bookkeeping.cpp measure/broadcast.cpp measure/collectives.cpp measure/copy.cpp measure/cost.cpp
+    measure/cycle.cpp measure/exits.cpp measure/exporter_cost.cpp measure/growth.cpp measure/main.cpp
     measure/patterns.cpp measure/scale.cpp)
 target_link_libraries(xpmem-bench PRIVATE xpmem_bench_core xpmem_test_support)
 target_compile_options(xpmem-bench PRIVATE -O2)

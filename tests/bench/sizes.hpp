@@ -13,6 +13,7 @@ namespace xpmem::bench {
 inline constexpr std::array cycle_sizes{4 * kib, 64 * kib, mib, 64 * mib};
 inline constexpr std::array first_copy_sizes{4 * kib, 16 * kib, 64 * kib, 256 * kib};
 inline constexpr std::array bystander_sizes{16 * kib, mib};
+inline constexpr std::array collective_sizes{128 * kib, 2 * mib};
 inline constexpr std::array<std::size_t, 3> broadcast_importers{1, 4, 32};
 inline constexpr std::array<std::size_t, 3> exit_windows{10, 500, 5000};
 inline constexpr std::size_t exit_source_size = 64 * mib;

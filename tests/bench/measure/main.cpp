@@ -19,7 +19,7 @@ struct scenario {
     const char* description;
 };
 
-constexpr std::array<scenario, 12> scenarios{{
+constexpr std::array<scenario, 13> scenarios{{
     {"bookkeeping", measure_bookkeeping, "kernel memory in an all-to-all of 256 ranks, and pages created"},
     {"cycle", measure_cycles, "attach, touch and detach, against mapping shared memory"},
     {"copy", measure_copies, "one copy, against CMA, shared memory and memcpy"},
@@ -28,6 +28,7 @@ constexpr std::array<scenario, 12> scenarios{{
     {"broadcast", measure_broadcast, "many importers faulting on one exporter"},
     {"sharing", measure_sharing, "stores to cache lines that the readers of a broadcast share"},
     {"patterns", measure_patterns, "untouched, forked, temporary and strided buffers, against CMA"},
+    {"collectives", measure_collectives, "eight ranks that reduce and copy in each other's buffers"},
     {"exit", measure_exits, "an owner's exit under 10 to 5,000 windows, against keep_limit=0"},
     {"growth", measure_growth, "how a finalize and a munmap grow with ranks, peers and mappings"},
     {"scale", [] { measure_scale("scale", many_attachments); }, "costs at 1,000 and 30,000 attachments"},

@@ -25,6 +25,7 @@ double cycle_time(const remote_space& space, remote_span source, std::size_t str
 void measure_bookkeeping();
 void measure_broadcast();
 void measure_bystander();
+void measure_collectives();
 void measure_copies();
 void measure_crowd();
 void measure_cycles();

@@ -3,6 +3,7 @@
 
 #include "../sizes.hpp"
 #include "bench/transfer.hpp"
+#include "support/collectives.hpp"
 #include "table.hpp"
 
 #include <fmt/format.h>
@@ -209,6 +210,22 @@ std::string broadcast_table(const results& all) {
     return render_table(rows);
 }
 
+std::string collectives_table(const meter& by) {
+    std::vector<table_row> rows{
+        {by.unit + " of 8 ranks", "new buffers", "rival", "gain", "reused buffers", "rival"}};
+    for (const auto& kind : test::collectives::all) {
+        for (const std::size_t size : collective_sizes) {
+            const std::string name = fmt::format("{}_{}", kind.name, size_label(size));
+            const std::string fresh = name + "_new.xpmem";
+            const std::string reused = name + "_reused.xpmem";
+            rows.push_back({fmt::format("`{}`", name), whole(by.ours[fresh]), whole(by.rival[fresh]),
+                            factor(ratio(by.rival[fresh], by.ours[fresh])), whole(by.ours[reused]),
+                            whole(by.rival[reused])});
+        }
+    }
+    return render_table(rows);
+}
+
 std::string bookkeeping_table(const meter& by) {
     const series& figures = by.ours;
     std::string text =
@@ -260,6 +277,7 @@ std::vector<section> make_sections(const results& all) {
         {"million", "A million attachments", scale_table(best, "million", most_attachments)},
         {"bystander", "The owner's other memory", bystander_table(best)},
         {"broadcast", "Broadcast, per 16M mapped", broadcast_table(all)},
+        {"collectives", "Collectives in the peers' buffers", collectives_table(best)},
         {"bookkeeping", "Memory", bookkeeping_table(best)},
         {"cache", "Attachment cache", cache_table(best)},
         {"sweep", "Sweeping /dev/shm", sweep_table(all)},
