@@ -76,8 +76,11 @@ TEST_CASE("replacing one page changes that page alone, in every attachment") {
     REQUIRE(shared.view_holds(pairing::first));
     REQUIRE(touch(narrow, pages(3)) == 0);
 
-    shared.in_owner(
-        [](std::byte* memory, std::size_t) { fill(map_at(memory + pages(21), pages(1)), pages(1), 2); });
+    shared.in_owner([](std::byte* memory, std::size_t) {
+        map_at(memory + pages(21), pages(1));
+        map_filled(pages(8), 9); // or the old frame would come back, and a stale entry look right
+        fill(memory + pages(21), pages(1), 2);
+    });
     for (std::byte* const view : {shared.view + pages(20), narrow}) {
         CHECK(holds(view, pages(1), pairing::first, pages(20)));
         CHECK(holds(view + pages(1), pages(1), 2));

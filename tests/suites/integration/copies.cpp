@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 #include <random>
 
 #include "integration/mocks.hpp"
@@ -17,6 +18,11 @@ int read_all(const pairing& shared, std::byte* buffer) {
 
 int write_all(const pairing& shared, const std::byte* buffer) {
     return error_of(xpmem_copy_to_segment({shared.apid, 0}, buffer, shared.size, nullptr));
+}
+
+std::uint64_t pages_ever_pinned() {
+    write_file("/proc/sys/vm/stat_refresh", "1");
+    return vmstat("nr_foll_pin_acquired");
 }
 
 /// The owner repeats the step, and the check runs until that has happened often.
@@ -85,8 +91,10 @@ TEST_CASE("no write of a checked copy is lost to a fork, to reclaim or to migrat
 }
 
 TEST_CASE("a checked copy does not write a page that a forked child shares") {
-    std::byte* const inherited = map_filled(pages(64), 2);
-    pairing shared{pages(64), [=](std::size_t) { return inherited; }};
+    const bool huge = GENERATE(false, true);
+    const std::size_t size = huge ? pmd_size() : pages(64);
+    std::byte* const inherited = huge ? map_huge_filled(size, 2) : map_filled(size, 2);
+    pairing shared{pages(64), [=](std::size_t) { return touch(inherited, size) == 0 ? inherited : nullptr; }};
     CHECK(write_all(shared, map_filled(shared.size, 3)) == 0);
     CHECK(shared.owner_holds(3));
     CHECK(holds(inherited, shared.size, 2));
@@ -273,4 +281,83 @@ TEST_CASE("a copy through an attachment stops when either segment is removed und
         real.owner_removes();
     missing.supply(2);
     CHECK(copy.get() == (outer ? ENOENT : EFAULT));
+}
+
+TEST_CASE("a checked copy pins its pages while an invalidation of them is under way") {
+    const other_driver driver;
+    pairing shared{pages(16), driver.watched_source()};
+    std::byte* const buffer = map_filled(shared.size, 9);
+    const auto pinned_by_a_copy = [&] {
+        const auto before = pages_ever_pinned();
+        REQUIRE(read_all(shared, buffer) == 0);
+        return pages_ever_pinned() - before;
+    };
+    CHECK(pinned_by_a_copy() == 0);
+    const auto discarded = shared.start_in_owner(
+        [](std::byte* memory, std::size_t size) { advise(memory, size, MADV_DONTNEED); });
+    REQUIRE(driver.comes_to_hold(1));
+    CHECK(pinned_by_a_copy() >= 16);
+    driver.let_go();
+    discarded.get();
+}
+
+TEST_CASE("a checked copy stops using its owner's tables as soon as the exit begins", "[teardown]") {
+    const other_driver driver;
+    pairing shared{pages(16)};
+    peer importer;
+    std::byte* const view = importer.run([all = shared.source] { return attach_all(all); });
+    REQUIRE(importer.run([=] { return read_byte(view); }) == pattern_byte(pairing::first));
+    driver.watch(importer, view, shared.size);
+    std::byte* const buffer = map_filled(shared.size, 9);
+    REQUIRE(read_all(shared, buffer) == 0);
+
+    // The exit is held where it zaps that importer, before it has ended the segment.
+    shared.owner.process().signal(SIGKILL);
+    REQUIRE(driver.comes_to_hold(1));
+    CHECK(read_all(shared, buffer) == ESRCH);
+    driver.let_go();
+}
+
+TEST_CASE("no checked copy is still writing when its owner's mprotect returns") {
+    const auto no_scans = sysctl("kernel/numa_balancing", 0); // after one, a copy would pin its pages
+    auto* const copies = &shared_number();
+    pairing shared{pages(16), [](std::size_t size) { return map_aligned(size, pmd_size()); }};
+    const std::array<std::byte*, 2> buffers{map_filled(shared.size, 2), map_filled(shared.size, 3)};
+    pin_to_cpu(1);
+    const auto late_writes = shared.start_in_owner([=](std::byte* memory, std::size_t size) {
+        pin_to_cpu(0);
+        const auto* const last = reinterpret_cast<volatile long*>(memory + size) - 1;
+        const auto let_copies_end = [=] {
+            for (const long seen = *copies; *copies < seen + 3;)
+                ;
+        };
+        int late = 0;
+        for (int round = 0; round < 100; ++round) {
+            let_copies_end(); // the first may pin its pages, which nothing waits for
+            protect(memory, size, PROT_READ);
+            const long at_return = *last;
+            let_copies_end();
+            late += *last == at_return ? 0 : 1;
+            protect(memory, size, read_write);
+        }
+        return late;
+    });
+    while (!late_writes.ready())
+        for (int round = 0; round < 16; ++round, ++*copies)
+            write_all(shared, buffers.at(round % 2));
+    CHECK(late_writes.get() == 0);
+}
+
+TEST_CASE("a checked copy refuses a buffer in the kernel") {
+    std::ifstream symbols{"/proc/kallsyms"};
+    std::string line;
+    while (std::getline(symbols, line) && !line.ends_with(" _stext"))
+        ;
+    const std::uint64_t text = symbols ? std::stoull(line, nullptr, 16) : 0;
+    if (text == 0)
+        skip("needs an address from /proc/kallsyms");
+    pairing shared;
+    xpmem_ioc_copy request{sizeof request, XPMEM_IOC_COPY_TO_SEGMENT, shared.apid, 0, text, 8, 0};
+    CHECK(error_of(device_ioctl(XPMEM_IOC_COPY, &request)) == EFAULT);
+    CHECK(shared.owner_holds(pairing::first));
 }

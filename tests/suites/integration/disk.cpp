@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 
-#include "integration/helpers.hpp"
+#include "integration/mocks.hpp"
 
 using namespace xpmem::test;
 
@@ -99,4 +99,21 @@ TEST_CASE("direct I/O on an attachment is EFAULT") {
     const descriptor direct = open_file(file.path, O_RDWR | O_DIRECT);
     CHECK(error_of(pread(direct.get(), shared.view, pages(1), 0)) == EFAULT);
     CHECK(error_of(pwrite(direct.get(), shared.view, pages(1), 0)) == EFAULT);
+}
+
+TEST_CASE("a checked copy's write reaches the disk, though a writeback came after it pinned the page") {
+    const disk_file file;
+    const pairing shared{file.size, file_source(file.cached)};
+    peer writer;
+    std::byte* const buffer = writer.run([] { return map_anonymous(pages(1)); });
+    const missing_page missing{writer, buffer};
+    const auto copy = writer.start([=, segid = shared.source.segid] {
+        return xpmem_copy_to_segment({get_permit(segid), 0}, buffer, pages(1), nullptr);
+    });
+    REQUIRE(missing.is_awaited());
+    REQUIRE(file.disk_holds(pairing::first));
+    missing.supply(2);
+    REQUIRE(copy.get() == 0);
+    must(fsync(file.cached.get()), "fsync");
+    CHECK(file_holds(open_file(file.path, O_RDONLY | O_DIRECT).get(), pages(1), 2));
 }

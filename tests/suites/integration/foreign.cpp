@@ -226,3 +226,16 @@ TEST_CASE("the owner's userfaultfd hears of accesses to pages that it traps, whi
     kill_owner(shared);
     CHECK(holds(shared.view + pages(4), pages(60), pairing::first, pages(4)));
 }
+
+TEST_CASE("a futex operation, whose fault cannot be retried, writes an attachment or is EFAULT") {
+    pairing shared{pages(64), untouched_source};
+    shared.in_owner([](std::byte* memory, std::size_t) { protect(memory + pages(40), pages(1), PROT_READ); });
+    const auto add_five = [](std::byte* word) {
+        int other = 0;
+        return error_of(syscall(SYS_futex, &other, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
+                                FUTEX_OP(FUTEX_OP_ADD, 5, FUTEX_OP_CMP_EQ, 0)));
+    };
+    CHECK(add_five(shared.view) == 0);
+    CHECK(shared.in_owner([](std::byte* memory, std::size_t) { return read_byte(memory); }) == 5);
+    CHECK(add_five(shared.view + pages(40)) == EFAULT);
+}

@@ -35,7 +35,8 @@ std::vector<page_state> page_states(const void* memory, std::size_t size) {
     std::vector<page_state> states;
     for (const auto word :
          read_words("/proc/self/pagemap", address_of(memory) / page_size(), size / page_size()))
-        states.push_back({(word >> 63U) != 0, (word >> 62U & 1U) != 0, word & frame_mask});
+        states.push_back(
+            {(word >> 63U) != 0, (word >> 62U & 1U) != 0, (word >> 55U & 1U) != 0, word & frame_mask});
     return states;
 }
 

@@ -15,6 +15,7 @@ namespace xpmem::test {
 struct page_state {
     bool present;
     bool swapped;
+    bool soft_dirty;
     std::uint64_t frame;
 };
 

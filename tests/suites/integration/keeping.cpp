@@ -341,3 +341,15 @@ TEST_CASE("attachments that come and go during the owner's exit neither lose nor
         CHECK(pages(kept_pages()) == 4_MiB + pages(2));
     }
 }
+
+TEST_CASE("the huge zero page is kept as zeros that cannot be written", "[teardown]") {
+    pairing shared{pmd_size(), [](std::size_t size) {
+                       std::byte* const memory = huge_source(size);
+                       advise(memory, size, MADV_DONTNEED);
+                       return touch(memory, pages(1)) == 0 ? memory : nullptr;
+                   }};
+    REQUIRE(read_byte(shared.view) == 0);
+    kill_owner(shared);
+    CHECK(is_zero(shared.view, pages(1)));
+    CHECK(write_byte(shared.view, 1) == -SIGBUS);
+}

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Limits, parameters, and who pays for the module's memory.
 
+#include <sys/stat.h>
+
 #include <bit>
 
 #include "integration/helpers.hpp"
@@ -239,4 +241,29 @@ TEST_CASE("a user holds the module until it exits, with no descriptor open", "[t
     CHECK(holders() > 0);
     user.kill();
     CHECK(eventually([&] { return holders() == 0; }));
+}
+
+TEST_CASE("processes that have exited leave neither their address spaces nor their cgroup behind") {
+    constexpr std::size_t count = 24;
+    const std::string job = [] {
+        const cgroup enables_the_controller;
+        return "/sys/fs/cgroup/xpmem-test-" + std::to_string(getpid());
+    }();
+    must(mkdir(job.c_str(), 0755), "mkdir");
+    write_file(job + "/cgroup.subtree_control", "+memory");
+    must(mkdir((job + "/step").c_str(), 0755), "mkdir");
+    peer parent;
+    write_file(job + "/step/cgroup.procs", std::to_string(parent.pid()));
+    parent.run([] {
+        for (std::size_t made = 0; made < count; ++made)
+            child_process{[] { return make_whole_space() > 0 ? 0 : 1; }}.wait();
+    });
+    parent.exit();
+    REQUIRE(eventually([&] { return rmdir((job + "/step").c_str()) == 0; }));
+    CHECK(eventually([&] {
+        write_file(job + "/memory.max", "0"); // gives back what is only cached
+        return read_field(job + "/cgroup.stat", "nr_dying_descendants") == 0 &&
+               read_number(job + "/memory.current") < pages(count);
+    }));
+    rmdir(job.c_str());
 }

@@ -175,3 +175,16 @@ TEST_CASE("the kernel log names both processes, and a name cannot forge a line",
     CHECK_THAT(text, contains(std::to_string(getpid())) && contains(std::to_string(shared.owner.pid())));
     CHECK_THAT(text, !contains("odd\\x0aname"));
 }
+
+TEST_CASE("an owner sees another user's SIGBUS on its memory, but not that process's address") {
+    peer owner{alice};
+    peer importer{bob};
+    const exported source =
+        owner.run([] { return export_memory(map_anonymous(pages(1), PROT_NONE), pages(1), 0666); });
+    const auto seen = latest_event();
+    std::byte* const view = importer.run([=] { return attach_all(source); });
+    REQUIRE(importer.run([=] { return read_byte(view); }) == -SIGBUS);
+    const auto address_shown = [seen] { return events(seen).at(0).address; };
+    CHECK(importer.run(address_shown) == address_of(view));
+    CHECK(owner.run(address_shown) == 0);
+}

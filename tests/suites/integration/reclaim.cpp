@@ -99,3 +99,17 @@ TEST_CASE("a page that is in swap when its owner dies is not invented", "[teardo
     kill_owner(shared);
     CHECK(never_wrong(shared.view, shared.size, pairing::first));
 }
+
+TEST_CASE("an importer's write marks its owner's page soft-dirty, for an incremental checkpoint") {
+    pairing shared;
+    const auto is_soft_dirty = [](std::byte* memory, std::size_t) {
+        return page_states(memory, pages(1)).front().soft_dirty;
+    };
+    REQUIRE(shared.view_fills(2));
+    if (!shared.in_owner(is_soft_dirty))
+        skip("this kernel has no soft-dirty bits");
+    write_file(proc_path(shared.owner.pid(), "clear_refs"), "4");
+    REQUIRE_FALSE(shared.in_owner(is_soft_dirty));
+    REQUIRE(write_byte(shared.view, 0) == 0);
+    CHECK(shared.in_owner(is_soft_dirty));
+}

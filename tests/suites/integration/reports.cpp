@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // What the module tells tools.
 
+#include <sys/ioctl.h>
+
 #include <set>
 
 #include "integration/helpers.hpp"
@@ -124,4 +126,25 @@ TEST_CASE("a process can have a meter though one that is still open had its pid"
         return second.pid() == pid && second.run(open_meter) == 0;
     }));
     *done = 1;
+}
+
+TEST_CASE("a meter counts a process below it while that lives, and none beside it") {
+    peer outsider;
+    peer job;
+    outsider.run([] {
+        auto request = sized<xpmem_ioc_meter>();
+        must(device_ioctl(XPMEM_IOC_METER, &request), "XPMEM_IOC_METER");
+        static peer rank;
+        rank.run([] { return make_whole_space(); });
+    });
+    CHECK(job.run([] {
+        auto request = sized<xpmem_ioc_meter>();
+        const descriptor meter{must(device_ioctl(XPMEM_IOC_METER, &request), "XPMEM_IOC_METER")};
+        peer rank;
+        rank.run([] { return make_whole_space(); });
+        counter_values values{};
+        xpmem_ioc_counters read{sizeof read, 0, address_of(values.data()), XPMEM_IOC_NR_COUNTERS, 0};
+        must(ioctl(meter.get(), XPMEM_IOC_COUNTERS, &read), "XPMEM_IOC_COUNTERS");
+        return values[XPMEM_IOC_COUNT_MAKES];
+    }) == 1);
 }

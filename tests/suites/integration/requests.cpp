@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The rules that let requests grow.
 
+#include <fcntl.h>
+
 #include <cstring>
 
 #include "integration/helpers.hpp"
@@ -141,4 +143,13 @@ TEST_CASE("counters fill no more than the caller's room, and say how many they f
     CHECK(request.count == std::min<std::uint32_t>(room, XPMEM_IOC_NR_COUNTERS));
     CHECK(values[request.count - 1] != UINT64_MAX);
     CHECK(values[request.count] == UINT64_MAX);
+}
+
+TEST_CASE("a region's file must have each seal that fixes its size, and none against writing") {
+    constexpr int needed = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
+    const int wrong = GENERATE(0, F_SEAL_SHRINK, F_SEAL_GROW, F_SEAL_SEAL, F_SEAL_WRITE);
+    const descriptor file = memory_file(pages(1), MFD_ALLOW_SEALING);
+    must(fcntl(file.get(), F_ADD_SEALS, needed ^ wrong), "seal");
+    xpmem_ioc_region_create create{sizeof create, 0, file.get(), 0600, 0, 0, 0, 0};
+    CHECK(error_of(device_ioctl(XPMEM_IOC_REGION_CREATE, &create)) == (wrong == 0 ? 0 : EINVAL));
 }

@@ -114,3 +114,13 @@ TEST_CASE("an attach without an address does not take the one that the program c
     detach(attach(shared.apid, 0, shared.size, chosen));
     CHECK(attach(shared.apid, 0, shared.size) != chosen);
 }
+
+TEST_CASE("release takes the pages of a sealed attachment, which it cannot unmap") {
+    constexpr long mseal = 462;
+    const pairing shared;
+    REQUIRE(shared.view_holds(pairing::first));
+    if (syscall(mseal, shared.view, shared.size, 0) != 0)
+        skip("this kernel has no mseal");
+    REQUIRE(xpmem_release(shared.apid) == 0);
+    CHECK(read_byte(shared.view) == -SIGBUS);
+}

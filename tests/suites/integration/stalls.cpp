@@ -280,3 +280,60 @@ TEST_CASE("no page of a hundred invalidations that are open at once is mapped st
         return right;
     }) == count);
 }
+
+// The fault claims its page, and queues for the attachment's lock. So does an invalidation of that page,
+// which gets the lock when the fault lets go of it to allocate, and finds no record.
+TEST_CASE("a fault gives up a page whose invalidation has overtaken it") {
+    const other_driver in_owner;
+    const other_driver in_importer;
+    const std::size_t far = 2 * pmd_size();
+    peer owner;
+    peer importer;
+    std::byte* const memory = owner.run([=] {
+        std::byte* const all = map_anonymous(far + pages(1));
+        fill(all, pages(1), 1);
+        fill(all + far, pages(1), 1);
+        return all;
+    });
+    in_owner.watch(owner, memory + far, pages(1));
+    const exported source = owner.run([=] { return export_memory(memory, far + pages(1)); });
+    std::byte* const view = importer.run([=] { return attach_all(source); });
+    REQUIRE(importer.run([=] { return read_byte(view); }) == pattern_byte(1));
+    in_importer.watch(importer, view, pages(1));
+
+    static std::atomic<bool> overtake;
+    const pid_t overtaker = owner.run([=] {
+        static std::atomic<pid_t> thread;
+        std::thread{[=] {
+            pin_to_cpu(0);
+            const sched_param first{1};
+            must(sched_setscheduler(0, SCHED_FIFO, &first), "sched_setscheduler");
+            thread = gettid();
+            thread.notify_all();
+            overtake.wait(false);
+            advise(memory + far, pages(1), MADV_DONTNEED);
+        }}.detach();
+        thread.wait(0);
+        return thread.load();
+    });
+    discard_in_threads(owner, memory, 0, 1);
+    REQUIRE(in_importer.comes_to_hold(1)); // under the attachment's lock
+    const auto read = importer.start([=] {
+        pin_to_cpu(0);
+        return read_byte(view + far);
+    });
+    REQUIRE(eventually([&] { return process_state(importer.pid()) == 'D'; }));
+    owner.run([] {
+        overtake = true;
+        overtake.notify_all();
+    });
+    REQUIRE(eventually([=] { return process_state(overtaker) == 'D'; }));
+
+    in_importer.let_go();
+    REQUIRE(in_owner.comes_to_hold(1));
+    static_cast<void>(read.ready(100ms));
+    in_owner.let_go();
+    read.get();
+    REQUIRE(eventually([=] { return !exists(proc_path(overtaker, "stat")); }));
+    CHECK(importer.run([=] { return read_byte(view + far); }) == 0);
+}
