@@ -115,6 +115,14 @@ check-protocol: ## Search a model of the module's locking exhaustively, with spi
 step-protocol:
 	$(step) tests/protocol/check
 
+.PHONY: check-breakages
+
+check-breakages: ## Check that the suites catch deliberate faults in the module; BREAKAGES= picks some (slow)
+	@tests/rig/driver/run step-breakages
+
+step-breakages: step-build
+	$(step) tests/system/breakages/check $(BREAKAGES)
+
 # The soak ends once it has had both its minutes and its kills; see docs/reliability.md.
 SOAK_MINUTES ?= 30
 SOAK_KILLS ?= 5000
