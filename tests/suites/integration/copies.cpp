@@ -314,8 +314,9 @@ TEST_CASE("a checked copy stops using its owner's tables as soon as the exit beg
     // The exit is held where it zaps that importer, before it has ended the segment.
     shared.owner.process().signal(SIGKILL);
     REQUIRE(driver.comes_to_hold(1));
-    CHECK(read_all(shared, buffer) == ESRCH);
+    const int error = read_all(shared, buffer);
     driver.let_go();
+    CHECK(error == ESRCH);
 }
 
 TEST_CASE("no checked copy is still writing when its owner's mprotect returns") {

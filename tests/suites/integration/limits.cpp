@@ -261,7 +261,7 @@ TEST_CASE("processes that have exited leave neither their address spaces nor the
     parent.exit();
     REQUIRE(eventually([&] { return rmdir((job + "/step").c_str()) == 0; }));
     CHECK(eventually([&] {
-        write_file(job + "/memory.max", "0"); // gives back what is only cached
+        write_file(job + "/memory.high", "0"); // gives back what is only cached
         return read_field(job + "/cgroup.stat", "nr_dying_descendants") == 0 &&
                read_number(job + "/memory.current") < pages(count);
     }));
