@@ -148,3 +148,12 @@ TEST_CASE("a meter counts a process below it while that lives, and none beside i
         return values[XPMEM_IOC_COUNT_MAKES];
     }) == 1);
 }
+
+TEST_CASE("an entry of a listing has nothing of the one before") {
+    get_permit(make_whole_space());
+    const exported plain = export_filled(pages(1), 1);
+    const auto listed = entries(getpid());
+    REQUIRE(listed.back().id == plain.segid);
+    CHECK(listed.back().flags == 0);
+    CHECK(listed.back().apid == 0);
+}
