@@ -353,3 +353,22 @@ TEST_CASE("the huge zero page is kept as zeros that cannot be written", "[teardo
     CHECK(is_zero(shared.view, pages(1)));
     CHECK(write_byte(shared.view, 1) == -SIGBUS);
 }
+
+TEST_CASE("a detach frees its kept pages, though their neighbours stay for other attachments", "[teardown]") {
+    const cgroup job;
+    peer owner;
+    job.add(owner.pid());
+    const exported source = owner.run([] { return export_filled(pages(1024), 1); });
+    const auto apid = get_permit(source.segid);
+    std::byte* const whole = attach(apid, 0, source.size);
+    REQUIRE(touch(whole, source.size) == 0);
+    std::byte* part = nullptr;
+    for (std::size_t at = 0; at < source.size; at += pages(128))
+        part = attach(apid, at, pages(17));
+    owner.kill();
+    REQUIRE(eventually([&] { return pages(own_counter(XPMEM_IOC_LEVEL_KEPT_PAGES)) == source.size; }));
+
+    detach(whole);
+    CHECK(eventually([&] { return job.number("memory.current") < source.size * 3 / 4; }));
+    CHECK(holds(part, pages(17), 1, source.size - pages(128)));
+}
