@@ -107,9 +107,11 @@ void measure_sharing() {
     const std::array readers{reader{0, segid, source}, reader{1, segid, source}};
     using bytes = std::span<std::byte>;
 
-    fetch_in_turn(
-        "sharing_fault.xpmem", readers, 128 * kib,
-        [](remote_space, bytes window, std::size_t offset, bytes) { expect_pattern(window[offset]); });
+    const auto fault = [](remote_space, bytes window, std::size_t offset, bytes) {
+        expect_pattern(window[offset]);
+    };
+    fetch_in_turn("sharing_first_fault.xpmem", readers, 2 * mib, fault);
+    fetch_in_turn("sharing_fault.xpmem", readers, 128 * kib, fault);
     fetch_in_turn("sharing.cma", readers, 0,
                   [source, pid = root.pid()](remote_space, bytes, std::size_t, bytes local) {
                       const iovec here{local.data(), local.size()};

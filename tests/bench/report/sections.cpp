@@ -47,7 +47,9 @@ std::string first_use_table(const meter& by) {
 std::string sharing_table(const meter& by) {
     return render_table(
         {{"to fetch from one page", "stores to shared lines", "rival"},
-         {"A fault", whole(by.ours["sharing_fault.xpmem"]), whole(by.rival["sharing_fault.xpmem"])},
+         {"A fault, the first in its 2M", whole(by.ours["sharing_first_fault.xpmem"]),
+          whole(by.rival["sharing_first_fault.xpmem"])},
+         {"A fault, the next", whole(by.ours["sharing_fault.xpmem"]), whole(by.rival["sharing_fault.xpmem"])},
          {"A checked copy, the first in its 2M", whole(by.ours["sharing_first_copy.xpmem"]), ""},
          {"A checked copy, the next", whole(by.ours["sharing_next_copy.xpmem"]), ""},
          {"CMA", whole(by.ours["sharing.cma"]), ""}});
@@ -233,8 +235,9 @@ std::string bookkeeping_table(const meter& by) {
                       {"for each pair", whole(figures["pair.bytes"]), whole(by.rival["pair.bytes"])}});
     if (const maybe_figure touched = figures["inflation_touched.pages"]) {
         text += fmt::format(
-            "\nAn importer that writes to {} untouched pages, some scattered and some in a row, makes the "
-            "owner hold {}, because a row is faulted ahead.\n",
+            "\nPages that the owner never touched are created ahead of an importer that writes them in a "
+            "row. In "
+            "a mix of\nscattered and sequential writes to {} such pages, the owner ends up with {}.\n",
             whole(touched), whole(figures["inflation_created.pages"]));
     }
     return text;
