@@ -12,7 +12,10 @@
 #include <linux/oom.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
+#include <linux/unistd.h>
+#include <asm/syscall.h>
 
 /* After mm.h, which it needs and does not include without CONFIG_USERFAULTFD. */
 #include <linux/userfaultfd_k.h>
@@ -139,6 +142,12 @@ static inline void release_fault_lock(struct vm_fault *vmf)
 #ifndef HAVE_FAULT_WITH_REGISTERS
 #define handle_mm_fault(vma, address, flags, ...) handle_mm_fault(vma, address, flags)
 #endif
+
+/* Before 6.12, mmap_region() removes the VMAs that it maps over exactly as munmap() does. */
+static inline bool xpmem_is_mapping_over(void)
+{
+	return syscall_get_nr(current, task_pt_regs(current)) == __NR_mmap;
+}
 
 /* For the task that tears @mm down, which need not be one of its own. */
 static inline bool xpmem_mm_is_oom_victim(struct mm_struct *mm)

@@ -88,7 +88,7 @@ static void take_runs(struct xpmem_run *run, unsigned long start, unsigned long 
 static void linger(struct xpmem_space *space, unsigned long start, unsigned long last)
 {
 	bool wanted = READ_ONCE(xpmem_parameters.keep_limit) &&
-		      READ_ONCE(xpmem_parameters.linger_ms);
+		      READ_ONCE(xpmem_parameters.linger_ms) && !xpmem_is_mapping_over();
 	struct xpmem_queue *buffers = &space->survival->buffers;
 	struct xpmem_queue *left_out = buffers_fit(space, start, last) ? NULL : buffers;
 	struct xpmem_touched *touched;

@@ -133,6 +133,15 @@ TEST_CASE("the newest buffer lingers for every peer, though an older one had fil
     CHECK(other.run([=] { return holds(theirs + half, half, pairing::first, half); }));
 }
 
+TEST_CASE("what the owner maps over does not linger", "[teardown]") {
+    const auto linger = linger_for_ever();
+    pairing shared;
+    REQUIRE(shared.view_holds(pairing::first));
+    shared.owner_replaces(2);
+    CHECK(lingering_bytes() == 0);
+    CHECK(shared.view_holds(2));
+}
+
 TEST_CASE("a range lingers once, however many read it", "[teardown]") {
     const auto linger = linger_for_ever();
     pairing shared{1_MiB};
