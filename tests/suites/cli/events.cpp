@@ -72,10 +72,9 @@ TEST_CASE("events gives notice of a placeholder") {
     REQUIRE(shared.view_holds(pairing::first));
     shared.owner_unmaps();
     REQUIRE(shared.view_holds(pairing::first));
-    check_fields(row_with(events_of(shared.owner), "kind", "notice"),
-                 {{"reason", "placeholder"},
-                  {"pid", getpid()},
-                  {"source", hexadecimal(address_of(shared.source.memory))}});
+    // Memory that crosses a 2 MiB boundary has a second notice there.
+    check_fields(row_with(events_of(shared.owner), "source", hexadecimal(address_of(shared.source.memory))),
+                 {{"kind", "notice"}, {"reason", "placeholder"}, {"pid", getpid()}});
 }
 
 TEST_CASE("events explains denials") {

@@ -25,8 +25,11 @@ TEST_CASE("stats at intervals prints changes, and ends with its process") {
     command watching{tool_with({"stats", "--pid", reader, "--interval", "0.05", "--json"})};
     REQUIRE(eventually([&] { return !watching.out_so_far().empty(); }));
     pair.reader.run([source = pair.source] { return attach_all(source); });
-    REQUIRE(
-        eventually([&] { return watching.out_so_far().find("\"attachments\": 2") != std::string::npos; }));
+    // A sample may fall within the attach, and show its attachment before it is counted. The next cannot.
+    REQUIRE(eventually([&] {
+        const std::string out = watching.out_so_far();
+        return out.find("\"attachments\": 2") != out.rfind("\"attachments\": 2");
+    }));
     pair.reader.kill();
     const command_result result = watching.finish();
     CHECK(result.status == 0);
