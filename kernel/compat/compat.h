@@ -10,6 +10,7 @@
 #include <linux/mmu_notifier.h>
 #include <linux/nospec.h>
 #include <linux/oom.h>
+#include <linux/pagemap.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/task_stack.h>
@@ -20,7 +21,6 @@
 /* After mm.h, which it needs and does not include without CONFIG_USERFAULTFD. */
 #include <linux/userfaultfd_k.h>
 
-#include "compat/folio.h"
 #include "compat/probed.h"
 
 #ifndef VM_SHADOW_STACK
@@ -55,10 +55,15 @@
 #define may_split split
 #endif
 
-#ifdef HAVE_YOUNG_IS_BOOL
-#define xpmem_young_t bool
-#else
-#define xpmem_young_t int
+/* int, and bool in newer kernels. */
+typedef typeof(((struct mmu_notifier_ops *)NULL)->clear_young(NULL, NULL, 0, 0)) xpmem_young_t;
+
+#ifndef HAVE_FOLIOS
+/* Macros, so that they also replace whatever part of the interface was backported. */
+#undef page_folio
+#define page_folio(page) compound_head(page)
+#define folio_clear_referenced ClearPageReferenced
+#define folio_test_ksm PageKsm
 #endif
 
 #ifndef HAVE_MM_FLAGS_TEST
@@ -69,11 +74,8 @@
 #define zap_vma_ptes zap_special_vma_range
 #endif
 
-#ifndef HAVE_PTEP_GET
-#define ptep_get(pte) READ_ONCE(*(pte))
-#endif
-
 #ifndef HAVE_PTEP_GET_LOCKLESS
+#define ptep_get(pte) READ_ONCE(*(pte))
 #define ptep_get_lockless ptep_get
 #endif
 
@@ -88,15 +90,8 @@
 #define XPMEM_REFERENCE_FORCES_COW false
 #endif
 
-#ifndef HAVE_VMA_LOOKUP
-#define vma_lookup xpmem_vma_lookup
-static inline struct vm_area_struct *vma_lookup(struct mm_struct *mm, unsigned long address)
-{
-	struct vm_area_struct *vma = find_vma(mm, address);
-
-	return vma && vma->vm_start <= address ? vma : NULL;
-}
-#endif
+/* 5.14 added it, and this does the same everywhere. */
+#define vma_lookup(mm, address) find_vma_intersection(mm, address, (address) + 1)
 
 #ifndef HAVE_VM_FLAGS_MOD
 static inline void vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set, vm_flags_t clear)

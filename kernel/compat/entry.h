@@ -7,14 +7,29 @@
 
 /* An entry's gist is its physical address over these flags, which are where x86 has them. */
 #define XPMEM_GIST_PRESENT	BIT(0)
-#define XPMEM_GIST_WRITABLE	BIT(1)
-#define XPMEM_GIST_DIRTY	BIT(6)
+#define XPMEM_GIST_WRITABLE	BIT(1)	/* by the owner, without a fault */
+#define XPMEM_GIST_DIRTY	BIT(6)	/* so reclaim would not drop a write */
+#define XPMEM_GIST_WRITE	(XPMEM_GIST_WRITABLE | XPMEM_GIST_DIRTY)
+
+#define xpmem_make_gist(pfn, flags)	(PFN_PHYS(pfn) | XPMEM_GIST_PRESENT | (flags))
+#define xpmem_gist_pfn(gist)		PHYS_PFN(gist)
+#define xpmem_gist_page(gist)		pfn_to_page(PHYS_PFN(gist))
+
+static inline bool xpmem_gist_is_writable(unsigned long gist)
+{
+	return (gist & XPMEM_GIST_WRITE) == XPMEM_GIST_WRITE;
+}
+
+static inline bool xpmem_gist_allows(unsigned long gist, bool write)
+{
+	return gist & XPMEM_GIST_PRESENT && (!write || xpmem_gist_is_writable(gist));
+}
 
 /* For any entry that pte_present() accepts. */
 static __always_inline unsigned long xpmem_gist(pte_t pte)
 {
-	return PFN_PHYS(pte_pfn(pte)) | XPMEM_GIST_PRESENT |
-	       (pte_write(pte) ? XPMEM_GIST_WRITABLE : 0) | (pte_dirty(pte) ? XPMEM_GIST_DIRTY : 0);
+	return xpmem_make_gist(pte_pfn(pte), (pte_write(pte) ? XPMEM_GIST_WRITABLE : 0) |
+					     (pte_dirty(pte) ? XPMEM_GIST_DIRTY : 0));
 }
 
 #ifdef CONFIG_X86_64
@@ -101,11 +116,11 @@ static inline unsigned long xpmem_device_floor(void)
 	return floor;
 }
 
-/* A special, clean entry for @vma that lacks only its frame. */
-static inline pgprot_t xpmem_read_only_protection(struct vm_area_struct *vma)
+/* A special, clean entry for a VMA with these @flags, that lacks only its frame. */
+static inline pgprot_t xpmem_read_only_protection(vm_flags_t flags)
 {
 	/* Write-only less write would be PROT_NONE, under which x86 stores the frame inverted. */
-	pgprot_t protection = vm_get_page_prot((vma->vm_flags | VM_READ) & ~VM_WRITE);
+	pgprot_t protection = vm_get_page_prot((flags | VM_READ) & ~VM_WRITE);
 
 #ifdef CONFIG_X86_64
 	/* As pfn_pte(): firmware may have turned NX off. */
@@ -115,13 +130,13 @@ static inline pgprot_t xpmem_read_only_protection(struct vm_area_struct *vma)
 #endif
 }
 
-/* The same, dirty and writable, for a @vma that is. */
-static inline pgprot_t xpmem_writable_protection(struct vm_area_struct *vma, pgprot_t read_only)
+/* The same, dirty and writable, for a VMA that is. */
+static inline pgprot_t xpmem_writable_protection(vm_flags_t flags, pgprot_t read_only)
 {
 #ifdef CONFIG_X86_64
 	return __pgprot(pgprot_val(read_only) | _PAGE_RW | _PAGE_DIRTY | _PAGE_SOFT_DIRTY);
 #else
-	pte_t pte = pfn_pte(0, vm_get_page_prot(vma->vm_flags | VM_READ));
+	pte_t pte = pfn_pte(0, vm_get_page_prot(flags | VM_READ));
 
 	return __pgprot(pte_val(pte_mkspecial(pte_mkdirty(pte))));
 #endif

@@ -29,10 +29,6 @@
 #define XPMEM_FOLL_NOUNSHARE 0
 #endif
 
-#ifndef HAVE_PMDP_GET_LOCKLESS
-#define pmdp_get_lockless(pmd) READ_ONCE(*(pmd))
-#endif
-
 /* For entries that are neither empty nor present. Both need the entry's lock. */
 #ifdef HAVE_SOFTLEAF
 static inline struct page *xpmem_page_under_migration(pte_t pte)
@@ -112,7 +108,7 @@ static inline bool xpmem_page_tables_are_checked(void)
 /* Whether collapse_pte_mapped_thp() could remove a small entry at @address for this page. */
 static inline bool xpmem_is_collapsible(struct page *page, unsigned long address)
 {
-	return PageCompound(page) && !PageAnon(page) &&
+	return PageCompound(page) && !PageAnon(page) && !PageHuge(page) &&
 	       pte_index(page_to_pfn(page) << PAGE_SHIFT) == pte_index(address);
 }
 
@@ -130,7 +126,7 @@ struct xpmem_walk {
 static __always_inline struct xpmem_walk xpmem_walk_from(pmd_t *entry, unsigned long address)
 {
 	struct xpmem_walk walk = { .pmd = entry };
-	pmd_t pmd = pmdp_get_lockless(entry);
+	pmd_t pmd = READ_ONCE(*entry);
 
 	if (!pmd_present(pmd))
 		return walk;
@@ -174,6 +170,13 @@ static inline struct xpmem_walk xpmem_walk(struct mm_struct *mm, unsigned long a
 	}
 	/* A folded level points at the entry above it, which must not be our copy. */
 	return xpmem_walk_from(pmd_offset(mm_pmd_folded(mm) ? pudp : &pud, address), address);
+}
+
+/* Where the table or the gap that @walk found at @address ends, or @end if that comes first. */
+static inline unsigned long xpmem_walk_end(const struct xpmem_walk *walk, unsigned long address,
+					   unsigned long end)
+{
+	return min(ALIGN(address + 1, walk->pmd ? PMD_SIZE : PUD_SIZE), end);
 }
 
 static inline bool xpmem_is_resident(struct mm_struct *mm, unsigned long address, bool write)

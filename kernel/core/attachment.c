@@ -9,11 +9,8 @@
 struct xpmem_attachment *xpmem_attachment_create(struct xpmem_permit *permit,
 						 unsigned long source, unsigned long length)
 {
-	unsigned long small_records = length <= XPMEM_BLOCK_SIZE ? length >> PAGE_SHIFT : 0;
-	struct xpmem_attachment *attachment;
+	struct xpmem_attachment *attachment = kzalloc(sizeof(*attachment), GFP_KERNEL_ACCOUNT);
 
-	attachment = kzalloc(struct_size(attachment, small_records, small_records),
-			     GFP_KERNEL_ACCOUNT);
 	if (!attachment)
 		return NULL;
 	refcount_set(&attachment->references, 1);
@@ -27,42 +24,22 @@ struct xpmem_attachment *xpmem_attachment_create(struct xpmem_permit *permit,
 	attachment->export.last = source + length - 1;
 	RB_CLEAR_NODE(&attachment->export.rb);
 	mutex_init(&attachment->lock);
-	xa_init_flags(&attachment->chunks, XA_FLAGS_ACCOUNT);
 	return attachment;
-}
-
-static void free_records(struct xpmem_attachment *attachment)
-{
-	unsigned long slot;
-	void *entry;
-
-	if (xa_empty(&attachment->chunks))
-		return;
-	xa_for_each(&attachment->chunks, slot, entry) {
-		kfree(xpmem_array_of(entry));
-		cond_resched();
-	}
-	xa_destroy(&attachment->chunks);
 }
 
 /* May sleep, and takes only the owner's spinlock. The last reference ends the export. */
 void xpmem_attachment_put(struct xpmem_attachment *attachment)
 {
 	struct xpmem_space *owner = attachment->owner;
-	bool last;
 
-	if (refcount_dec_not_one(&attachment->references))
+	if (!refcount_dec_and_lock(&attachment->references, &owner->lock))
 		return;
-	spin_lock(&owner->lock);
-	last = refcount_dec_and_test(&attachment->references);
-	if (last && !RB_EMPTY_NODE(&attachment->export.rb))
+	__acquire(&owner->lock);	/* sparse does not see that */
+	if (!RB_EMPTY_NODE(&attachment->export.rb))
 		interval_tree_remove(&attachment->export, &owner->exports);
 	spin_unlock(&owner->lock);
-	if (!last)
-		return;
 
-	WARN_ON_ONCE(attachment->mapped_pages || attachment->anchored_pages);
-	free_records(attachment);
+	WARN_ON_ONCE(attachment->mapped_pages);
 	xpmem_permit_put(attachment->permit);
 	kfree(attachment);
 }

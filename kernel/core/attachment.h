@@ -5,9 +5,9 @@
 #include <linux/interval_tree.h>
 #include <linux/mm_types.h>
 #include <linux/mutex.h>
-#include <linux/xarray.h>
 
 #include "core/peer.h"
+#include "report/counters.h"
 
 struct xpmem_permit;
 
@@ -27,33 +27,16 @@ struct xpmem_attachment {
 	struct interval_tree_node coverage;	/* in the peer's tree until it is revoked */
 
 	struct mutex lock;		/* protects the rest, and the importer's entries */
-	struct vm_area_struct *vma;	/* usable only while something is armed */
-	unsigned long armed_start;
-	unsigned long armed_end;	/* 0 if nothing is */
-	unsigned long latest_start;	/* the latest range that was resolved */
+	struct vm_area_struct *vma;
+	bool vma_in_doubt;		/* set by a change; only a fault proves that it is over */
+	bool revoked;			/* by xpmem_zap_for_good(): nothing is mapped any more */
+	bool has_anchors;
+	unsigned long mapped_pages;
+	unsigned long mapped_start;	/* all entries lie between these, where the tables are safe */
+	unsigned long mapped_end;	/* 0 if there is none */
+	unsigned long latest_start;	/* the latest range that was mapped */
 	unsigned long latest_end;
-	unsigned long mapped_pages;	/* that have a record */
-	unsigned long recorded_start;	/* all of them lie between these, if there are any */
-	unsigned long recorded_end;
-	unsigned long anchored_pages;
-	bool is_dense;			/* the latest two ranges lay in one chunk */
-	bool armed_tables;		/* not all that is armed is in huge entries */
-	bool unmap_seen;		/* only a fault proves that the VMA is still in use */
-	bool revoked;			/* by xpmem_zap_for_good(); the records mean nothing */
-	struct xarray chunks;		/* slots may be added without the lock; never removed */
-	void *cached_entry;		/* of @cached_slot, or NULL; a fault looks it up often */
-	unsigned long cached_slot;
-	unsigned long thinned;		/* an address in the latest chunk that lost records, or 0 */
-	unsigned long small_records[];	/* instead of chunks, up to the size of a block */
 };
-
-/* Marks an entry of @chunks as one block's array, which is followed by the block's address. */
-#define XPMEM_ONE_BLOCK 4UL
-
-static inline unsigned long *xpmem_array_of(void *entry)
-{
-	return xa_is_value(entry) ? NULL : (void *)((unsigned long)entry & ~XPMEM_ONE_BLOCK);
-}
 
 static inline unsigned long xpmem_attachment_start(const struct xpmem_attachment *attachment)
 {
@@ -70,6 +53,11 @@ static inline unsigned long xpmem_attachment_length(const struct xpmem_attachmen
 	return attachment->export.last + 1 - attachment->export.start;
 }
 
+static inline bool xpmem_attachment_is_small(const struct xpmem_attachment *attachment)
+{
+	return xpmem_attachment_length(attachment) <= XPMEM_BLOCK_SIZE;
+}
+
 static inline unsigned long xpmem_source_of(const struct xpmem_attachment *attachment,
 					    unsigned long address)
 {
@@ -80,6 +68,14 @@ static inline unsigned long xpmem_address_of(const struct xpmem_attachment *atta
 					     unsigned long source)
 {
 	return source - attachment->export.start + attachment->import.start;
+}
+
+/* Needs the lock. Reports read the count without it. */
+static inline void xpmem_count_mapped(struct xpmem_attachment *attachment, long pages)
+{
+	lockdep_assert_held(&attachment->lock);
+	WRITE_ONCE(attachment->mapped_pages, attachment->mapped_pages + pages);
+	xpmem_count(&attachment->importer->process, XPMEM_IOC_LEVEL_MAPPED_PAGES, pages);
 }
 
 static inline struct xpmem_attachment *xpmem_attachment_get(struct xpmem_attachment *attachment)

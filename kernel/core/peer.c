@@ -44,19 +44,13 @@ void xpmem_peer_put(struct xpmem_peer *peer)
 {
 	struct xpmem_space *owner = peer->owner;
 	struct xpmem_touched *touched, *next;
-	bool last;
 
-	if (refcount_dec_not_one(&peer->references))
+	if (!refcount_dec_and_lock(&peer->references, &owner->lock))
 		return;
-	spin_lock(&owner->lock);
-	last = refcount_dec_and_test(&peer->references);
-	if (last) {
-		interval_tree_remove(&peer->node, &peer->segment->peers);
-		list_del(&peer->claim.link);
-	}
+	__acquire(&owner->lock);	/* sparse does not see that */
+	interval_tree_remove(&peer->node, &peer->segment->peers);
+	list_del(&peer->claim.link);
 	spin_unlock(&owner->lock);
-	if (!last)
-		return;
 
 	rbtree_postorder_for_each_entry_safe(touched, next, &peer->touched.rb_root, by_peer.rb) {
 		/* Its last attachment has closed, which ended its rights. */

@@ -33,7 +33,6 @@ struct xpmem_peer {
 	struct xpmem_claim claim;	/* of its latest fault or checked copy */
 	spinlock_t lock;		/* protects @touched, from which nothing is removed */
 	struct rb_root_cached touched;
-	struct xpmem_touched *latest;	/* or NULL; xpmem_touched_find() alone, with no lock */
 	long kept_pages;		/* its part of the importer's level; as @kept above */
 
 	/* Under the owner's lock. */
@@ -66,19 +65,7 @@ struct xpmem_touched *xpmem_touched_advance(struct xpmem_space *owner, struct xp
 	     entry = xpmem_touched_first(peer, entry->node.last + 1, last))
 
 /* Whoever finds an entry also sees what was done under the owner's lock before it was added. */
-static inline struct xpmem_touched *xpmem_touched_find(struct xpmem_peer *peer,
-						       unsigned long source)
-{
-	/* Pairs with the store below, in another thread. */
-	struct xpmem_touched *touched = smp_load_acquire(&peer->latest);
-
-	if (touched && source - touched->node.start < XPMEM_CHUNK_SIZE)
-		return touched;
-	touched = xpmem_touched_first(peer, source, source);
-	/* Pairs with the load above. */
-	smp_store_release(&peer->latest, touched);
-	return touched;
-}
+#define xpmem_touched_find(peer, source) xpmem_touched_first(peer, source, source)
 
 /* Sets the bits of [start, end), which lies in one chunk. */
 static __always_inline void xpmem_mark(unsigned long *bits, unsigned long start, unsigned long end)
@@ -87,11 +74,6 @@ static __always_inline void xpmem_mark(unsigned long *bits, unsigned long start,
 	unsigned long *word = bits + BIT_WORD(first), *last_word = bits + BIT_WORD(last);
 	unsigned long mask = BITMAP_FIRST_WORD_MASK(first);
 
-	/* A whole chunk needs no atomic operation: under its claim, others only set bits. */
-	if (end - start == XPMEM_CHUNK_SIZE) {
-		memset(bits, 0xff, XPMEM_CHUNK_PAGES / BITS_PER_BYTE);
-		return;
-	}
 	for (; word < last_word; word++, mask = ~0UL)
 		atomic_long_or(mask, (atomic_long_t *)word);
 	atomic_long_or(mask & BITMAP_LAST_WORD_MASK(last + 1), (atomic_long_t *)word);

@@ -51,9 +51,3 @@ const struct xpmem_object_type xpmem_segment_type = {
 	.orphan = orphan_segment,
 	.describe = describe_segment,
 };
-
-/* Returns a reference on anybody's live segment, or an error. Needs no lock. */
-struct xpmem_segment *xpmem_segment_find(s64 id)
-{
-	return xpmem_object_find(&xpmem_segment_type, id);
-}

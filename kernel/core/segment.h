@@ -23,7 +23,6 @@ struct xpmem_segment {
 extern const struct xpmem_object_type xpmem_segment_type;
 
 void xpmem_segment_end(struct xpmem_segment *segment, enum xpmem_ioc_segment_state state);
-struct xpmem_segment *xpmem_segment_find(s64 id);
 void xpmem_segment_describe(struct xpmem_segment *segment, struct xpmem_ioc_entry *entry);
 
 static inline enum xpmem_ioc_segment_state xpmem_segment_state(struct xpmem_segment *segment)

@@ -10,8 +10,6 @@
 
 #include "report/process.h"
 
-#define XPMEM_FIRST_OPEN_RANGES 8
-
 struct xpmem_open_range {
 	const struct mmu_notifier_range *key;
 	unsigned long start;
@@ -49,14 +47,10 @@ static inline void xpmem_claim_init(struct xpmem_claim *claim, bool taken)
 /* What orders invalidations of a space against faults on it. All under the space's lock. */
 struct xpmem_invalidations {
 	struct list_head claims;
-	struct list_head zappers;	/* tasks that are zapping attachments in this space */
-
 	struct xpmem_open_range *open;	/* at most one for each task that is invalidating */
 	unsigned int open_count;
 	unsigned int open_capacity;
-	struct xpmem_open_range first_open[XPMEM_FIRST_OPEN_RANGES];
-	unsigned int overflow_count;	/* those that got no memory, which @overflow spans */
-	struct xpmem_open_range overflow;
+	unsigned int unlisted_count;	/* those that got no memory, and stand for every address */
 	bool shares_tables;		/* has exported shared hugetlb memory */
 	bool reaped;			/* no claim succeeds any more */
 	bool cleared;			/* and no importer has a page any more */

@@ -28,7 +28,7 @@ static void free_space(struct work_struct *work)
 
 	xpmem_survival_destroy(space);
 	xpmem_notifiers_destroy(space);
-	xpmem_invalidations_destroy(&space->invalidations);
+	kfree(space->invalidations.open);
 	xpmem_process_destroy(&space->process);
 	xa_destroy(&space->objects);
 	mmdrop(space->mm);
@@ -71,7 +71,6 @@ static void init_space(struct xpmem_space *space)
 	xpmem_process_init(&space->process);
 	xa_init_flags(&space->objects, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	spin_lock_init(&space->lock);
-	xpmem_invalidations_init(&space->invalidations);
 	init_waitqueue_head(&space->progress);
 	xpmem_borrow_init(space);
 	mutex_init(&space->map_lock);
@@ -94,7 +93,8 @@ static struct xpmem_space *allocate_space(void)
 		return ERR_PTR(-ENOMEM);
 	}
 	init_space(space);
-	file = anon_inode_getfile("[xpmem]", &space_file_operations, space, O_RDWR);
+	file = ERR_PTR(xpmem_invalidations_init(&space->invalidations)) ?:
+	       anon_inode_getfile("[xpmem]", &space_file_operations, space, O_RDWR);
 	if (IS_ERR(file)) {
 		xpmem_space_put(space);
 		return ERR_CAST(file);

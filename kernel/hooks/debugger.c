@@ -4,31 +4,24 @@
 
 #include "compat/compat.h"
 #include "core/permit.h"
-#include "core/record.h"
 #include "hooks/debugger.h"
 #include "hooks/obtain.h"
 
-/* A page can be invalidated between resolving and copying, but hardly so often. */
-#define MAX_ATTEMPTS 100
+struct request {
+	struct xpmem_access access;
+	void *buffer;
+	size_t offset;
+	size_t length;
+};
 
-static bool copy_recorded(struct xpmem_attachment *attachment, unsigned long address,
-			  void *buffer, size_t length, bool write)
+static void copy(const struct xpmem_access *access, struct page *page)
 {
-	struct xpmem_chunk chunk;
-	unsigned long record;
-	bool allowed;
+	const struct request *request = container_of(access, struct request, access);
 
-	mutex_lock(&attachment->lock);
-	xpmem_chunk_load(attachment, address, &chunk);
-	record = xpmem_chunk_record(&chunk, address);
-	allowed = !attachment->revoked && xpmem_record_allows(record, write);
-	if (allowed && write)
-		memcpy_to_page(xpmem_record_page(record), offset_in_page(address), buffer, length);
-	else if (allowed)
-		memcpy_from_page(buffer, xpmem_record_page(record), offset_in_page(address),
-				 length);
-	mutex_unlock(&attachment->lock);
-	return allowed;
+	if (access->flags & XPMEM_ACCESS_WRITE)
+		memcpy_to_page(page, request->offset, request->buffer, request->length);
+	else
+		memcpy_from_page(request->buffer, page, request->offset, request->length);
 }
 
 /*
@@ -39,17 +32,17 @@ int xpmem_debugger_copy(struct vm_area_struct *vma, unsigned long address, void 
 			int length, int write)
 {
 	struct xpmem_attachment *attachment = vma->vm_private_data;
-	int attempt;
+	struct request request = {
+		.access.attachment = attachment,
+		.access.address = address & PAGE_MASK,
+		.access.flags = write ? XPMEM_ACCESS_WRITE : 0,
+		.access.use = copy,
+		.buffer = buffer,
+		.offset = offset_in_page(address),
+		.length = min_t(int, length, PAGE_SIZE - offset_in_page(address)),
+	};
 
 	if (!attachment || (write && !attachment->permit->writable))
 		return -EFAULT;
-	length = min_t(int, length, PAGE_SIZE - offset_in_page(address));
-	for (attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-		if (copy_recorded(attachment, address, buffer, length, write))
-			return length;
-		if (xpmem_obtain_polling(attachment, address & PAGE_MASK,
-					 write ? XPMEM_RESOLVE_WRITE : 0))
-			break;
-	}
-	return -EFAULT;
+	return xpmem_obtain_polling(&request.access) ? -EFAULT : request.length;
 }

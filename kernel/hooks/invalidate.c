@@ -8,9 +8,7 @@
 #include "core/trace.h"
 #include "hooks/invalidate.h"
 #include "mirror/claim.h"
-#include "mirror/forget.h"
 #include "mirror/zap.h"
-#include "report/counters.h"
 #include "survive/survive.h"
 
 /* Four times the default of numa_balancing_scan_size_mb. */
@@ -21,7 +19,7 @@ static void invalidate_exports(struct xpmem_space *space, unsigned long start, u
 	struct xpmem_attachment *attachment;
 
 	xpmem_for_each_export(attachment, space, start, last) {
-		struct xpmem_loss loss = xpmem_forget_sources(attachment, start, last);
+		struct xpmem_loss loss = xpmem_zap_sources(attachment, start, last);
 
 		if (loss.pages) {
 			xpmem_count(&space->process, XPMEM_IOC_COUNT_INVALIDATIONS, 1);
@@ -30,13 +28,13 @@ static void invalidate_exports(struct xpmem_space *space, unsigned long start, u
 	}
 }
 
-/* The space is about to free or move the range's tables. Takes each attachment's lock in turn. */
-void xpmem_disarm_imports(struct xpmem_space *space, unsigned long start, unsigned long last)
+/* The space is about to change its VMAs in the range. Takes each attachment's lock in turn. */
+void xpmem_zap_imports(struct xpmem_space *space, unsigned long start, unsigned long last)
 {
 	struct xpmem_attachment *attachment;
 
 	while (start <= last && (attachment = xpmem_import_get_first(space, start, last))) {
-		xpmem_unmap_begin(attachment);
+		xpmem_zap_for_change(attachment);
 		start = xpmem_attachment_end(attachment);
 		xpmem_attachment_put(attachment);
 		cond_resched();
@@ -47,6 +45,18 @@ static bool tree_overlaps(struct rb_root_cached *tree, const struct xpmem_open_r
 {
 	return !RB_EMPTY_ROOT(&tree->rb_root) &&
 	       interval_tree_iter_first(tree, range->start, range->last);
+}
+
+/*
+ * An attachment is never a source, so a change within one concerns no importer. Our own zaps are
+ * such changes, and with mutual attachments they would come back for a lock that they hold.
+ */
+static bool lies_in_import(struct xpmem_space *space, const struct xpmem_open_range *range)
+{
+	struct interval_tree_node *import;
+
+	import = interval_tree_iter_first(&space->imports, range->start, range->start);
+	return import && import->last >= range->last;
 }
 
 static struct xpmem_open_range range_of(const struct mmu_notifier_range *announced)
@@ -83,7 +93,7 @@ bool xpmem_allow_reaping(struct xpmem_space *space, const struct mmu_notifier_ra
 	bool allowed;
 
 	spin_lock(&space->lock);
-	state->reaped = true;
+	WRITE_ONCE(state->reaped, true);
 	xpmem_spoil_claims(state, 0, ULONG_MAX);
 	allowed = state->cleared || !tree_overlaps(&space->exports, &range);
 	/* An export holds the space, and cannot let go of it while we have the lock. */
@@ -129,8 +139,9 @@ static void renew_note(struct xpmem_space *space, struct vm_area_struct *vma,
  * Opens the range, and returns once no importer can use a page that is about to change. Takes the
  * locks from the attachment's on. Returns -EAGAIN where it would have to wait and may not.
  */
-int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_range *announced)
+int xpmem_invalidate_start(struct mmu_notifier *notifier, const struct mmu_notifier_range *announced)
 {
+	struct xpmem_space *space = xpmem_space_of(notifier);
 	const struct xpmem_open_range range = range_of(announced);
 	struct xpmem_invalidations *state = &space->invalidations;
 	bool blockable = mmu_notifier_range_blockable(announced);
@@ -141,22 +152,19 @@ int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_
 	struct vm_area_struct *vma;
 
 	spin_lock(&space->lock);
-	if (xpmem_is_own_zap(state, announced)) {
-		spin_unlock(&space->lock);
-		return 0;
-	}
 	reach = xpmem_range_reach(state, range);
 	xpmem_range_open(space, &reach, blockable);
-	/* record_locked() reads no table of a chunk that is not in the tree of touched pages. */
-	exported = tree_overlaps(&space->touched, &reach) && tree_overlaps(&space->exports, &reach);
-	imported = unmap && !RB_EMPTY_ROOT(&space->imports.rb_root);
+	/* map_locked() reads no table of a chunk that is not in the tree of touched pages. */
+	exported = tree_overlaps(&space->touched, &reach) && tree_overlaps(&space->exports, &reach) &&
+		   (unmap || !lies_in_import(space, &range));
+	imported = (unmap || protect) && !RB_EMPTY_ROOT(&space->imports.rb_root);
 	noted = (unmap || protect) && tree_overlaps(&space->notes, &range);
 	touched = unmap && tree_overlaps(&space->touched, &range);
 	spin_unlock(&space->lock);
 
 	/* The reaper has asked first, unless the interval notifier never got its place. */
 	if (!blockable)
-		return exported && !state->reaped ? -EAGAIN : 0;
+		return exported && !READ_ONCE(state->reaped) ? -EAGAIN : 0;
 	if (announced->start >= announced->end)
 		return 0;
 
@@ -171,33 +179,29 @@ int xpmem_invalidate_start(struct xpmem_space *space, const struct mmu_notifier_
 	if (unmap && (noted || touched))
 		xpmem_linger(space, range.start, range.last);
 	if (imported)
-		xpmem_disarm_imports(space, range.start, range.last);
+		xpmem_zap_imports(space, range.start, range.last);
 	return 0;
 }
 
 /* Closes the range, and wakes the faults that wait for it. Takes the space's lock. */
-void xpmem_invalidate_end(struct xpmem_space *space, const struct mmu_notifier_range *range)
+void xpmem_invalidate_end(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
 {
+	struct xpmem_space *space = xpmem_space_of(notifier);
+
 	spin_lock(&space->lock);
-	if (!xpmem_is_own_zap(&space->invalidations, range))
-		xpmem_range_close(&space->invalidations, range);
+	xpmem_range_close(&space->invalidations, range);
 	spin_unlock(&space->lock);
 	/* No barrier: xpmem_wait_for_invalidations() queues itself before it takes the lock. */
 	if (waitqueue_active(&space->progress))
 		wake_up_all(&space->progress);
 }
 
-void xpmem_invalidations_init(struct xpmem_invalidations *state)
+/* For a new space, which frees @open. Returns 0 or -ENOMEM. */
+int xpmem_invalidations_init(struct xpmem_invalidations *state)
 {
 	INIT_LIST_HEAD(&state->claims);
-	INIT_LIST_HEAD(&state->zappers);
-	state->open = state->first_open;
-	state->open_capacity = XPMEM_FIRST_OPEN_RANGES;
 	INIT_WORK(&state->clearing, clear_for_reaper);
-}
-
-void xpmem_invalidations_destroy(struct xpmem_invalidations *state)
-{
-	if (state->open != state->first_open)
-		kfree(state->open);
+	state->open_capacity = 8;
+	state->open = kmalloc_array(state->open_capacity, sizeof(*state->open), GFP_KERNEL_ACCOUNT);
+	return state->open ? 0 : -ENOMEM;
 }

@@ -25,35 +25,13 @@
 #include "hooks/notifier.h"
 #include "mirror/claim.h"
 #include "mirror/young.h"
-#include "report/counters.h"
 #include "report/meter.h"
 #include "survive/survive.h"
-
-static struct xpmem_space *space_of(struct mmu_notifier *notifier)
-{
-	return container_of(notifier, struct xpmem_space, classic_notifier);
-}
-
-static int range_start(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
-{
-	return xpmem_invalidate_start(space_of(notifier), range);
-}
-
-static void range_end(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
-{
-	xpmem_invalidate_end(space_of(notifier), range);
-}
 
 static xpmem_young_t clear_young(struct mmu_notifier *notifier, struct mm_struct *mm,
 				 unsigned long start, unsigned long end)
 {
-	return xpmem_was_used(space_of(notifier), start, end, true);
-}
-
-static xpmem_young_t test_young(struct mmu_notifier *notifier, struct mm_struct *mm,
-				unsigned long address)
-{
-	return xpmem_was_used(space_of(notifier), address, address + 1, false);
+	return xpmem_was_used(xpmem_space_of(notifier), start, end);
 }
 
 /*
@@ -71,7 +49,7 @@ static void tear_down(struct xpmem_space *space)
 	xpmem_spoil_claims(&space->invalidations, 0, ULONG_MAX);
 	spin_unlock(&space->lock);
 
-	xpmem_disarm_imports(space, 0, ULONG_MAX);
+	xpmem_zap_imports(space, 0, ULONG_MAX);
 	xpmem_keep(space);
 	wake_up_all(&space->progress);
 
@@ -88,12 +66,12 @@ static void tear_down(struct xpmem_space *space)
 /* Only if the interval notifier's insertion was deferred for good; see below. */
 static void late_exit(struct mmu_notifier *notifier, struct mm_struct *mm)
 {
-	tear_down(space_of(notifier));
+	tear_down(xpmem_space_of(notifier));
 }
 
 static void free_classic(struct mmu_notifier *notifier)
 {
-	xpmem_space_put(space_of(notifier));
+	xpmem_space_put(xpmem_space_of(notifier));
 }
 
 /* The reaper's mmap lock keeps __mmu_notifier_register() out. A removal may be seen late. */
@@ -121,11 +99,10 @@ static bool announce(struct mmu_interval_notifier *notifier,
 }
 
 static const struct mmu_notifier_ops classic_ops = {
-	.invalidate_range_start = range_start,
-	.invalidate_range_end = range_end,
+	.invalidate_range_start = xpmem_invalidate_start,
+	.invalidate_range_end = xpmem_invalidate_end,
 	.clear_flush_young = clear_young,
 	.clear_young = clear_young,
-	.test_young = test_young,
 	.release = late_exit,
 	.free_notifier = free_classic,
 };

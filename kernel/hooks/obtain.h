@@ -4,9 +4,7 @@
 
 #include "mirror/resolve.h"
 
-enum xpmem_outcome xpmem_obtain(struct xpmem_attachment *attachment, unsigned long address,
-				unsigned int flags);
-enum xpmem_outcome xpmem_obtain_polling(struct xpmem_attachment *attachment, unsigned long address,
-					unsigned int flags);
+enum xpmem_outcome xpmem_obtain(const struct xpmem_access *access);
+enum xpmem_outcome xpmem_obtain_polling(struct xpmem_access *access);
 
 #endif /* XPMEM_OBTAIN_H */

@@ -2,13 +2,11 @@
 /* An attachment's VMA, and its place in two spaces. */
 #include "compat/page_table.h"
 #include "core/permit.h"
-#include "core/record.h"
 #include "core/trace.h"
 #include "hooks/debugger.h"
 #include "hooks/fault.h"
 #include "hooks/vma.h"
 #include "mirror/zap.h"
-#include "report/counters.h"
 #include "survive/survive.h"
 
 /* mremap copies the VMA before it asks, and the copy is no attachment. */
@@ -35,8 +33,8 @@ static void close_vma(struct vm_area_struct *vma)
 		return;
 	importer = attachment->importer;
 	trace_xpmem_detach(attachment, vma->vm_start, vma_pages(vma));
-	/* Invariant 3: free_pgtables() has run. */
-	WARN_ON_ONCE(READ_ONCE(attachment->armed_end));
+	/* Invariant 2: free_pgtables() has run. */
+	WARN_ON_ONCE(READ_ONCE(attachment->mapped_end));
 	xpmem_attachment_revoke(attachment);
 
 	spin_lock(&importer->lock);

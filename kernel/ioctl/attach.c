@@ -6,14 +6,11 @@
 #include "core/attachment.h"
 #include "core/parameters.h"
 #include "core/permit.h"
-#include "core/record.h"
 #include "core/trace.h"
 #include "hooks/vma.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
-#include "mirror/map.h"
 #include "mirror/resolve.h"
-#include "report/counters.h"
 #include "report/event.h"
 
 static bool can_attach_at(struct xpmem_attachment *attachment, unsigned long start)
@@ -78,14 +75,16 @@ static unsigned long claim_end(struct xpmem_attachment *attachment, unsigned lon
 /* A small attachment is about to be used whole, and a fault would cost more than this. */
 static void map_resident_pages(struct xpmem_attachment *attachment)
 {
-	unsigned long address = xpmem_attachment_start(attachment);
-	unsigned long end = xpmem_attachment_end(attachment);
+	struct xpmem_access access = { attachment, xpmem_attachment_start(attachment) };
+	enum xpmem_outcome result = XPMEM_DONE;
+	char byte;
 
-	for (; address < end; address = claim_end(attachment, address)) {
-		if (xpmem_resolve(attachment, address, 0) || !mmap_read_trylock(current->mm))
-			return;
-		xpmem_map_ahead(attachment, address);
-		mmap_read_unlock(current->mm);
+	while (!result && access.address < xpmem_attachment_end(attachment)) {
+		result = xpmem_resolve(&access);
+		/* The page is there, and only a real fault brings a page table. */
+		if (result == XPMEM_LACKS_TABLE && !get_user(byte, (char __user *)access.address))
+			result = XPMEM_DONE;
+		access.address = claim_end(attachment, access.address);
 	}
 }
 

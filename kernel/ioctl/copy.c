@@ -10,7 +10,6 @@
 #include "ioctl/ioctl.h"
 #include "mirror/claim.h"
 #include "mirror/direct.h"
-#include "report/counters.h"
 
 #define BATCH_PAGES 32UL
 #define BATCH_BLOCKS 16UL

@@ -6,7 +6,6 @@
 #include "core/permit.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
-#include "report/counters.h"
 
 enum stage { STAGE_PROCESS, STAGE_OBJECTS, STAGE_ATTACHMENTS };
 

@@ -69,7 +69,7 @@ long xpmem_ioctl_get(struct xpmem_call *call)
 
 	if (write < 0 || call->get.permit_type != XPMEM_IOC_PERMIT_MODE)
 		return -EINVAL;
-	segment = xpmem_segment_find(call->get.segid);
+	segment = xpmem_object_find(&xpmem_segment_type, call->get.segid);
 	if (IS_ERR(segment))
 		return PTR_ERR(segment);
 	error = create_permit(call, segment, write);

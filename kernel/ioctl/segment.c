@@ -9,7 +9,6 @@
 #include "hooks/vma.h"
 #include "ioctl/commands.h"
 #include "ioctl/ioctl.h"
-#include "report/counters.h"
 
 /* Clients round attachments up past the top of user space. What lies there is a hole. */
 #define WHOLE_SPACE_LENGTH (LONG_MAX & PAGE_MASK)

@@ -6,8 +6,8 @@
  *	fault or copy				invalidation
  *	claim the range; fail if it is open	open the range; mark claims there stale
  *	lock the attachment, or the claim	take and drop the claim's lock
- *	give up if stale			lock the attachment; forget records and zap
- *	read entries; record, or copy		unlock
+ *	give up if stale			lock the attachment, and zap
+ *	read entries; map, or copy		unlock
  *	unlock					the kernel changes its entries; close the range
  *
  * A peer's claim outlasts its use, so one that comes back to the chunk writes no shared cache line.
@@ -40,21 +40,18 @@ static bool is_open(struct xpmem_space *space, unsigned long start, unsigned lon
 	for (i = 0; i < state->open_count; i++)
 		if (overlaps(&state->open[i], start, end))
 			return true;
-	return state->overflow_count && overlaps(&state->overflow, start, end);
+	return state->unlisted_count;
 }
 
-/* A span over several ranges would starve faults between them, so it is the last resort. */
+/* An unlisted range stops every fault on the space, so it is the last resort. */
 static noinline bool grow_open_ranges(struct xpmem_invalidations *state)
 {
 	struct xpmem_open_range *grown;
 
-	grown = kmalloc_array(2 * state->open_capacity, sizeof(*grown),
-			      GFP_NOWAIT | __GFP_NOWARN | __GFP_NOMEMALLOC | __GFP_ACCOUNT);
+	grown = krealloc(state->open, 2 * state->open_capacity * sizeof(*grown),
+			 GFP_NOWAIT | __GFP_NOWARN | __GFP_NOMEMALLOC | __GFP_ACCOUNT);
 	if (!grown)
 		return false;
-	memcpy(grown, state->open, state->open_count * sizeof(*grown));
-	if (state->open != state->first_open)
-		kfree(state->open);
 	state->open = grown;
 	state->open_capacity *= 2;
 	return true;
@@ -82,19 +79,6 @@ void xpmem_spoil_claims(struct xpmem_invalidations *state, unsigned long start, 
 	}
 }
 
-static void open_range(struct xpmem_invalidations *state, const struct xpmem_open_range *range)
-{
-	if (likely(state->open_count < state->open_capacity) || grow_open_ranges(state)) {
-		state->open[state->open_count++] = *range;
-	} else if (!state->overflow_count++) {
-		state->overflow = *range;
-	} else {
-		state->overflow.start = min(state->overflow.start, range->start);
-		state->overflow.last = max(state->overflow.last, range->last);
-	}
-	xpmem_spoil_claims(state, range->start, range->last);
-}
-
 /* Ends what xpmem_range_open() began for @key. Needs the space's lock. */
 void xpmem_range_close(struct xpmem_invalidations *state, const struct mmu_notifier_range *key)
 {
@@ -106,8 +90,8 @@ void xpmem_range_close(struct xpmem_invalidations *state, const struct mmu_notif
 			return;
 		}
 	}
-	if (state->overflow_count)
-		state->overflow_count--;
+	if (state->unlisted_count)
+		state->unlisted_count--;
 }
 
 /* Whether we hear of every change to what @vma maps, even without its mmap lock. */
@@ -286,7 +270,13 @@ __must_hold(&space->lock)
 void xpmem_range_open(struct xpmem_space *space, const struct xpmem_open_range *range,
 		      bool blockable)
 {
-	if (unlikely(must_hold_off(&space->invalidations, range)) && blockable)
+	struct xpmem_invalidations *state = &space->invalidations;
+
+	if (unlikely(must_hold_off(state, range)) && blockable)
 		hold_off(space, range);
-	open_range(&space->invalidations, range);
+	if (likely(state->open_count < state->open_capacity) || grow_open_ranges(state))
+		state->open[state->open_count++] = *range;
+	else
+		state->unlisted_count++;
+	xpmem_spoil_claims(state, range->start, range->last);
 }

@@ -2,8 +2,7 @@
 #ifndef XPMEM_CLAIM_H
 #define XPMEM_CLAIM_H
 
-#include "core/peer.h"
-#include "mirror/outcome.h"
+#include "mirror/access.h"
 
 /*
  * huge_pmd_unshare() takes a whole PUD's entries away, while many kernels announce only the

@@ -14,12 +14,12 @@
  */
 static __always_inline unsigned long find_page(const struct xpmem_scan *scan, pte_t pte, bool write)
 {
-	unsigned long record = xpmem_usual_gist(pte, scan->mask) & PAGE_MASK;
+	unsigned long gist = xpmem_usual_gist(pte, scan->mask) & PAGE_MASK;
 
-	if (likely(xpmem_is_ready(pte, write) && record < scan->device_floor))
-		return record;
-	record = pte_young(pte) ? xpmem_scan_entry(scan, pte) : 0;
-	return xpmem_record_allows(record, write) ? record & PAGE_MASK : 0;
+	if (likely(xpmem_is_ready(pte, write) && gist < scan->device_floor))
+		return gist;
+	gist = pte_young(pte) ? xpmem_scan_entry(scan, pte) : 0;
+	return xpmem_gist_allows(gist, write) ? gist & PAGE_MASK : 0;
 }
 
 /* Returns how many bytes are left. */
@@ -37,13 +37,13 @@ static __always_inline unsigned long copy_claimed(struct xpmem_claim *claim, uns
 						  void __user *buffer, unsigned long length,
 						  bool write)
 {
-	const struct xpmem_scan scan = { XPMEM_GIST_MASK, claim->device_floor, true };
+	const struct xpmem_scan scan = xpmem_scan_of(claim);
 	struct xpmem_walk walk = xpmem_walk_from(claim->pmd, source);
 	unsigned long first, next, run, left;
 
 	if (!walk.pte) {
 		first = walk.huge_young ? xpmem_scan_huge_entry(&scan, &walk) : 0;
-		if (!xpmem_record_allows(first, write))
+		if (!xpmem_gist_allows(first, write))
 			return length;
 		return copy_run((first & PAGE_MASK) + offset_in_page(source), buffer, length, write);
 	}

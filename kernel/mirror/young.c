@@ -4,31 +4,29 @@
  * lock, so this never waits. Like x86's ptep_clear_flush_young(), it flushes no TLB.
  */
 #include "compat/page_table.h"
-#include "core/record.h"
+#include "core/attachment.h"
 #include "mirror/young.h"
 
 /* Bounds the time under two spinlocks. Use through further attachments goes unnoticed. */
 #define MOST_ATTACHMENTS 256
 
-/* [start, end) is armed, which keeps its tables in place. */
+/* [start, end) lies within the mapped span, which keeps its tables in place. */
 static bool entries_were_used(struct xpmem_attachment *attachment, unsigned long start,
-			      unsigned long end, bool clear)
+			      unsigned long end)
 {
 	bool used = false;
 
 	while (start < end) {
 		struct xpmem_walk walk = xpmem_walk(attachment->importer->mm, start);
-		unsigned long table_end = pmd_addr_end(start, end);
+		unsigned long table_end = xpmem_walk_end(&walk, start, end);
 
 		if (walk.huge_young)
-			used |= !clear ||
-				xpmem_clear_young(attachment->vma, start, (pte_t *)walk.pmd);
+			used |= xpmem_clear_young(attachment->vma, start, (pte_t *)walk.pmd);
 		for (; walk.pte && start < table_end; start += PAGE_SIZE, walk.pte++) {
 			pte_t pte = ptep_get_lockless(walk.pte);
 
 			if (pte_present(pte) && pte_young(pte))
-				used |= !clear ||
-					xpmem_clear_young(attachment->vma, start, walk.pte);
+				used |= xpmem_clear_young(attachment->vma, start, walk.pte);
 		}
 		start = table_end;
 	}
@@ -36,7 +34,7 @@ static bool entries_were_used(struct xpmem_attachment *attachment, unsigned long
 }
 
 static bool attachment_was_used(struct xpmem_attachment *attachment, unsigned long start,
-				unsigned long last, bool clear)
+				unsigned long last)
 {
 	bool used;
 
@@ -44,14 +42,14 @@ static bool attachment_was_used(struct xpmem_attachment *attachment, unsigned lo
 		return false;
 	start = xpmem_address_of(attachment, max(start, attachment->export.start));
 	last = xpmem_address_of(attachment, min(last, attachment->export.last));
-	used = entries_were_used(attachment, max(start, attachment->armed_start),
-				 min(last + 1, attachment->armed_end), clear);
+	used = entries_were_used(attachment, max(start, attachment->mapped_start),
+				 min(last + 1, attachment->mapped_end));
 	mutex_unlock(&attachment->lock);
 	return used;
 }
 
-/* Whether an importer has used [start, end) since the bits were cleared. Takes the space's lock. */
-bool xpmem_was_used(struct xpmem_space *space, unsigned long start, unsigned long end, bool clear)
+/* Whether an importer has used [start, end) since the last call. Takes the space's lock. */
+bool xpmem_was_used(struct xpmem_space *space, unsigned long start, unsigned long end)
 {
 	struct interval_tree_node *node;
 	unsigned int attachments = 0;
@@ -65,7 +63,7 @@ bool xpmem_was_used(struct xpmem_space *space, unsigned long start, unsigned lon
 	     node && attachments++ < MOST_ATTACHMENTS;
 	     node = interval_tree_iter_next(node, start, end - 1))
 		used |= attachment_was_used(container_of(node, struct xpmem_attachment, export),
-					    start, end - 1, clear);
+					    start, end - 1);
 	spin_unlock(&space->lock);
 	return used;
 }

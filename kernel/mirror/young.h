@@ -4,6 +4,6 @@
 
 #include "core/space.h"
 
-bool xpmem_was_used(struct xpmem_space *space, unsigned long start, unsigned long end, bool clear);
+bool xpmem_was_used(struct xpmem_space *space, unsigned long start, unsigned long end);
 
 #endif /* XPMEM_YOUNG_H */

@@ -3,32 +3,11 @@
 #include <linux/delay.h>
 #include <linux/mm.h>
 
-#include "compat/page_table.h"
-#include "core/record.h"
 #include "mirror/anchor.h"
 #include "mirror/zap.h"
-#include "report/counters.h"
 
 /* Well above the time to lock every VMA of a large process. */
 #define GUARD_TIMEOUT HZ
-
-/*
- * A zap is an invalidation of the importer. We ignore our own: an attachment is never a
- * source, and with mutual attachments we would come back for a lock that we hold.
- */
-static void zapper_begin(struct xpmem_space *space, struct xpmem_zapper *zapper)
-{
-	spin_lock(&space->lock);
-	list_add(&zapper->link, &space->invalidations.zappers);
-	spin_unlock(&space->lock);
-}
-
-static void zapper_end(struct xpmem_space *space, struct xpmem_zapper *zapper)
-{
-	spin_lock(&space->lock);
-	list_del(&zapper->link);
-	spin_unlock(&space->lock);
-}
 
 /*
  * A driver that registers a notifier in the importer must not see the end of our zap without
@@ -52,128 +31,162 @@ static bool take_guard(struct xpmem_space *importer)
 	return true;
 }
 
-/* Clears the entries of one table that lie between its first and its last in the chunk. */
-static noinline void thin_table(struct mm_struct *mm, const struct xpmem_chunk *chunk,
-				unsigned long start, unsigned long end)
-{
-	struct xpmem_walk walk;
-	pte_t *pte, *last;
-	spinlock_t *lock; /* of the table */
-
-	start = max(start, chunk->start);
-	walk = xpmem_walk(mm, start);
-	if (!walk.pte)
-		return;
-	pte = walk.pte;
-	last = pte + ((min(end, chunk->end) - start) >> PAGE_SHIFT) - 1;
-	lock = pte_lockptr(mm, walk.pmd);
-	spin_lock(lock);
-	/* Some kernels let userfaultfd put markers here, for which a zap flushes nothing. */
-	while (last > pte && !pte_present(ptep_get(last)))
-		last--;
-	while (pte < last && !pte_present(ptep_get(pte)))
-		pte++;
-	while (++pte < last)
-		pte_clear(mm, start + (pte - walk.pte) * PAGE_SIZE, pte);
-	spin_unlock(lock);
-}
-
-/*
- * The kernel takes ten times as long as we do to clear an entry, but only it can flush
- * the TLBs. So we leave it the outermost two of each table, whose span it then flushes.
- */
-static __always_inline void thin_entries(struct xpmem_attachment *attachment, unsigned long start,
-					 unsigned long end)
-{
-	struct xpmem_chunk chunk;
-
-	if (!XPMEM_ZAP_FLUSHES_SPAN || !attachment->armed_tables || end - start <= 4 * PAGE_SIZE)
-		return;
-	/* Where few are in use, looking at every entry twice costs more than it saves. */
-	if (attachment->mapped_pages < (end - start) / PAGE_SIZE / 8)
-		return;
-	xpmem_for_each_chunk(&chunk, attachment, start, end)
-		thin_table(attachment->importer->mm, &chunk, start, end);
-}
-
-/*
- * Where userfaultfd accepts our VMA, write-protecting part of a huge entry clears it without
- * our lock. The zap may have found it gone and not yet flushed; both happen under this lock.
- */
-static void await_foreign_flushes(struct xpmem_attachment *attachment, unsigned long start,
-				  unsigned long end)
-{
-	struct mm_struct *mm = attachment->importer->mm;
-	struct xpmem_chunk chunk;
-
-	xpmem_for_each_chunk(&chunk, attachment, start, end) {
-		pmd_t *pmd = xpmem_walk(mm, chunk.start).pmd;
-
-		if (pmd)
-			spin_unlock(pmd_lock(mm, pmd));
-	}
-}
-
-/*
- * Removes the importer's entries in [start, end), from the TLBs too. Needs the lock, and may sleep.
- */
-void xpmem_zap(struct xpmem_attachment *attachment, unsigned long start, unsigned long end,
-	       enum xpmem_zap_context context)
+/* Has the kernel clear the entries and flush the TLBs. lies_in_import() keeps that from recursing. */
+static void flush(struct xpmem_attachment *attachment, unsigned long start, unsigned long end)
 {
 	struct xpmem_space *importer = attachment->importer;
-	struct xpmem_zapper zapper = { .task = current, .attachment = attachment };
-	bool guarded;
+	bool guarded = take_guard(importer);
 
-	lockdep_assert_held(&attachment->lock);
-	start = max(start, attachment->armed_start);
-	end = min(end, attachment->armed_end);
-	if (start >= end)
-		return;
-
-	guarded = context == XPMEM_ZAP_UNLOCKED && take_guard(importer);
-	thin_entries(attachment, start, end);
-	zapper_begin(importer, &zapper);
 	/* Lockdep has one class for the notifiers of all mms, and would report recursion. */
 	lockdep_off();
 	zap_vma_ptes(attachment->vma, start, end - start);
 	lockdep_on();
-	zapper_end(importer, &zapper);
-	if (unlikely(userfaultfd_wp(attachment->vma)))
-		await_foreign_flushes(attachment, start, end);
 	if (guarded)
 		up_read(&importer->mapping.i_mmap_rwsem);
 }
 
-/* Afterwards nobody touches the importer's page tables, until it faults again. */
-static void disarm(struct xpmem_attachment *attachment, enum xpmem_zap_context context)
+static void add_loss(struct xpmem_loss *loss, unsigned long start, unsigned long end,
+		     unsigned long pages)
 {
-	xpmem_zap(attachment, 0, ULONG_MAX, context);
-	attachment->armed_end = 0;
-	attachment->armed_tables = false;
+	if (!loss->pages)
+		loss->start = start;
+	loss->end = end;
+	loss->pages += pages;
 }
 
 /*
- * The importer is about to free or move its tables, and no other hook comes before. Takes the lock.
+ * Counts one table's entries in [start, end). The kernel takes ten times as long as we do to clear
+ * one, but only it can flush the TLBs. So we leave it the outermost two, whose span it flushes.
  */
-void xpmem_unmap_begin(struct xpmem_attachment *attachment)
+static void thin_table(struct mm_struct *mm, const struct xpmem_walk *walk, unsigned long start,
+		       unsigned long end, struct xpmem_loss *loss)
+{
+	pte_t *pte = walk->pte, *last = pte + ((end - start) >> PAGE_SHIFT) - 1;
+	spinlock_t *lock = pte_lockptr(mm, walk->pmd); /* of the table */
+	unsigned long inner = 0;
+
+	spin_lock(lock);
+	/* Some kernels let userfaultfd put markers here, for which a zap flushes nothing. */
+	while (last >= pte && !pte_present(ptep_get(last)))
+		last--;
+	while (pte < last && !pte_present(ptep_get(pte)))
+		pte++;
+	if (pte <= last)
+		add_loss(loss, start + (pte - walk->pte) * PAGE_SIZE,
+			 start + (last + 1 - walk->pte) * PAGE_SIZE, 1 + (pte < last));
+	while (++pte < last) {
+		if (!pte_present(ptep_get(pte)))
+			continue;
+		inner++;
+		if (XPMEM_ZAP_FLUSHES_SPAN)
+			pte_clear(mm, start + (pte - walk->pte) * PAGE_SIZE, pte);
+	}
+	spin_unlock(lock);
+	loss->pages += inner;
+}
+
+/*
+ * Returns one anchor from [start, end), to be put after the flush, and puts the others on the same
+ * huge page. Lowers @end to where another huge page begins.
+ */
+static struct page *merge_anchors(struct xpmem_attachment *attachment,
+				  const struct xpmem_walk *walk, unsigned long start,
+				  unsigned long *end)
+{
+	spinlock_t *lock = pte_lockptr(attachment->importer->mm, walk->pmd); /* of the table */
+	struct page *anchor = NULL, *page;
+	pte_t *pte = walk->pte;
+
+	spin_lock(lock);
+	for (; start < *end; start += PAGE_SIZE, pte++) {
+		page = pte_present(ptep_get(pte)) ? pfn_to_page(pte_pfn(ptep_get(pte))) : NULL;
+		if (!page || !xpmem_is_anchored(attachment, page, start))
+			continue;
+		if (!anchor)
+			anchor = compound_head(page);
+		else if (anchor == compound_head(page))
+			put_page(page);
+		else
+			*end = start;
+	}
+	spin_unlock(lock);
+	return anchor;
+}
+
+/*
+ * Removes the importer's entries in [start, end), from the TLBs too, and returns what went. A huge
+ * entry goes whole. Needs the lock, and may sleep.
+ */
+struct xpmem_loss xpmem_zap(struct xpmem_attachment *attachment, unsigned long start,
+			    unsigned long end)
+{
+	struct mm_struct *mm = attachment->importer->mm;
+	struct xpmem_loss loss = {};
+	unsigned long address, next;
+
+	lockdep_assert_held(&attachment->lock);
+	start = max(start, attachment->mapped_start);
+	end = min(end, attachment->mapped_end);
+	if (start >= end)
+		return loss;
+	for (address = start; address < end; address = next) {
+		struct xpmem_walk walk = xpmem_walk(mm, address);
+		struct page *anchor = NULL;
+
+		next = xpmem_walk_end(&walk, address, end);
+		if (walk.pte && xpmem_has_anchors(attachment))
+			anchor = merge_anchors(attachment, &walk, address, &next);
+		if (walk.pte)
+			thin_table(mm, &walk, address, next, &loss);
+		else if (walk.huge)
+			add_loss(&loss, address & PMD_MASK, ALIGN(next, PMD_SIZE), XPMEM_CHUNK_PAGES);
+		if (anchor) {
+			flush(attachment, address, next);
+			put_page(anchor);
+		}
+		if (next < end)
+			cond_resched();
+	}
+	if (loss.pages) {
+		flush(attachment, loss.start, loss.end);
+		xpmem_count_mapped(attachment, -loss.pages);
+	}
+	if (!attachment->mapped_pages)
+		attachment->mapped_end = 0;
+	return loss;
+}
+
+/* As xpmem_zap(), for a range of the owner that overlaps the attachment. Takes the lock. */
+struct xpmem_loss xpmem_zap_sources(struct xpmem_attachment *attachment, unsigned long start,
+				    unsigned long last)
+{
+	struct xpmem_loss loss;
+
+	start = xpmem_address_of(attachment, max(start, attachment->export.start));
+	last = xpmem_address_of(attachment, min(last, attachment->export.last));
+	mutex_lock(&attachment->lock);
+	loss = xpmem_zap(attachment, start, last + 1);
+	mutex_unlock(&attachment->lock);
+	return loss;
+}
+
+/*
+ * The importer is about to free, move or protect its tables, and no other hook comes first. Nobody
+ * touches them afterwards, until it faults again. Takes the lock.
+ */
+void xpmem_zap_for_change(struct xpmem_attachment *attachment)
 {
 	mutex_lock(&attachment->lock);
-	attachment->unmap_seen = true;
-	disarm(attachment, XPMEM_ZAP_LOCKED);
+	attachment->vma_in_doubt = true;
+	xpmem_zap(attachment, 0, ULONG_MAX);
 	mutex_unlock(&attachment->lock);
 }
 
-/* Ends all records and entries, for good. Takes the lock. */
+/* Removes all entries, for good. Takes the lock. */
 void xpmem_zap_for_good(struct xpmem_attachment *attachment)
 {
 	mutex_lock(&attachment->lock);
-	if (!attachment->revoked) {
-		disarm(attachment, XPMEM_ZAP_UNLOCKED);
-		if (xpmem_has_anchors(attachment))
-			xpmem_unanchor(attachment, attachment->recorded_start,
-				       attachment->recorded_end);
-		xpmem_count_forgotten(attachment, attachment->mapped_pages);
-		WRITE_ONCE(attachment->revoked, true);
-	}
+	xpmem_zap(attachment, 0, ULONG_MAX);
+	WRITE_ONCE(attachment->revoked, true);
 	mutex_unlock(&attachment->lock);
 }

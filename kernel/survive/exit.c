@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each peer keeps of an owner that exits, within its keep_limit. */
 #include "core/parameters.h"
-#include "mirror/forget.h"
-#include "report/counters.h"
+#include "mirror/zap.h"
 #include "survive/kept.h"
 
 /* Half of the limit is set aside, in equal parts, for so many owners. */
@@ -54,7 +53,7 @@ static void keep_run(struct xpmem_run *run, long limit)
 		if (pages == run->end - run->first)
 			return;
 	}
-	run->touched->loss = XPMEM_IOC_REASON_KEEP_LIMIT;
+	WRITE_ONCE(run->touched->loss, XPMEM_IOC_REASON_KEEP_LIMIT);
 }
 
 /* A lingering page is the last that the owner had there only if nothing has replaced it. */
@@ -128,9 +127,9 @@ void xpmem_keep(struct xpmem_space *space)
 	struct mem_cgroup *payer;
 
 	space->oom_killed = xpmem_mm_is_oom_victim(space->mm);
-	/* xpmem_serve() adds no record while the owner is exiting. */
+	/* xpmem_serve() maps nothing while the owner is exiting. */
 	xpmem_for_each_export(attachment, space, 0, ULONG_MAX)
-		xpmem_forget_sources(attachment, 0, ULONG_MAX);
+		xpmem_zap_sources(attachment, 0, ULONG_MAX);
 
 	/* No user is left to hold this for long, and exit_mmap() is about to take it anyway. */
 	mmap_read_lock(space->mm);

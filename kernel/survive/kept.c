@@ -5,8 +5,7 @@
  */
 #include <linux/file.h>
 
-#include "mirror/forget.h"
-#include "report/counters.h"
+#include "mirror/zap.h"
 #include "survive/kept.h"
 
 /* __GFP_HIGH lets try_charge_memcg() exceed the limit, so that a full cgroup costs no mailbox. */
@@ -174,10 +173,10 @@ static void end_all_rights(struct xpmem_kept *kept, const unsigned long *bits, i
 	lockdep_assert_held(&kept->space->survival->lock);
 	xpmem_for_each_touched(touched, kept->space, kept->node.start, kept->node.start)
 		if (end_right(touched, bits, lost) && cause)
-			touched->loss = cause;
+			WRITE_ONCE(touched->loss, cause);
 }
 
-/* No peer has a right to these pages, or a record of them. Frees @kept after its last. */
+/* No peer has a right to these pages, or maps them. Frees @kept after its last. */
 static void let_go(struct xpmem_kept *kept, const unsigned long *bits)
 {
 	count_lingering(kept, -xpmem_count_bits(bits));
@@ -190,7 +189,7 @@ static void let_go(struct xpmem_kept *kept, const unsigned long *bits)
 	}
 }
 
-/* Ends pages of which no importer has a record. */
+/* Ends pages that no importer maps. */
 void xpmem_kept_drop(struct xpmem_kept *kept, const unsigned long *bits)
 {
 	DECLARE_PAGE_BITS(dropped);
@@ -228,7 +227,7 @@ void xpmem_kept_evict(struct xpmem_kept *kept, int cause)
 	if (kept->served) {
 		mutex_unlock(&space->survival->lock);
 		xpmem_for_each_export(attachment, space, kept->node.start, kept->node.last)
-			xpmem_forget_sources(attachment, kept->node.start, kept->node.last);
+			xpmem_zap_sources(attachment, kept->node.start, kept->node.last);
 		mutex_lock(&space->survival->lock);
 	}
 	xpmem_kept_put(kept);

@@ -31,7 +31,7 @@ struct xpmem_kept {
 	int peers;			/* counts for all of its pages at once */
 	DECLARE_PAGE_BITS(held);
 	DECLARE_PAGE_BITS(servable);	/* nothing can be mapped there unannounced */
-	bool served;			/* importers may have records of its pages */
+	bool served;			/* importers may map its pages */
 	struct file *file;		/* a reference, while a page is XPMEM_PAGE_IN_FILE */
 	bool lingers;			/* its owner lives */
 	bool lacked_memory;		/* for a page, while it was filled */

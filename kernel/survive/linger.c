@@ -98,7 +98,7 @@ static void linger(struct xpmem_space *space, unsigned long start, unsigned long
 	xpmem_for_each_kept(kept, next, space, start, last)
 		drop_replaced(kept, start, last);
 	xpmem_for_each_touched(touched, space, start, last) {
-		touched->loss = 0;
+		WRITE_ONCE(touched->loss, 0);
 		if (wanted) {
 			xpmem_run_begin(&run, touched, start, last);
 			take_runs(&run, start, last, left_out);
@@ -112,7 +112,7 @@ static void linger(struct xpmem_space *space, unsigned long start, unsigned long
 }
 
 /*
- * The owner is about to unmap or move the range, which is open and in no importer's records.
+ * The owner is about to unmap or move the range, which is open and mapped by no importer.
  * Whatever it maps there next, no peer has touched. Takes the lock.
  */
 void xpmem_linger(struct xpmem_space *space, unsigned long start, unsigned long last)

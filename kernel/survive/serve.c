@@ -1,34 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From kept pages to records, for a fault on a hole or on an owner that is gone. */
+/* Mapping kept pages, for a fault on a hole or on an owner that is gone. */
+#include "compat/entry.h"
 #include "core/permit.h"
 #include "mirror/claim.h"
-#include "mirror/forget.h"
+#include "mirror/map.h"
 #include "report/event.h"
 #include "survive/kept.h"
 
-static enum xpmem_outcome record_page(struct xpmem_attachment *attachment, unsigned long address,
-				      struct xpmem_kept *kept, bool write)
+static enum xpmem_outcome offer_page(const struct xpmem_access *access, struct xpmem_kept *kept,
+				     unsigned long *gist)
 {
-	unsigned long source = xpmem_source_of(attachment, address), *record;
+	unsigned long source = xpmem_source_of(access->attachment, access->address);
 	struct page *page = xpmem_kept_page(kept, xpmem_page_bit(source))->page;
 	bool writable = kept->origin.flags & VM_WRITE && !is_zero_pfn(page_to_pfn(page));
-	struct xpmem_chunk chunk;
 
-	if (write && !writable)
+	if (access->flags & XPMEM_ACCESS_WRITE && !writable)
 		return XPMEM_REFUSED_READ_ONLY;
 	if (xpmem_is_poisoned(page))
 		return XPMEM_REFUSED_SOURCE_FAULT;
-	xpmem_chunk_load(attachment, address, &chunk);
-	if (!xpmem_chunk_has_room(&chunk, address))
-		return XPMEM_LACKS_ARRAY;
 	if (kept->lingers && !kept->served)
-		xpmem_report_placeholder(&attachment->importer->process, address,
+		xpmem_report_placeholder(&access->attachment->importer->process, access->address,
 					 &kept->space->process, source);
 	kept->served = true;
-	record = chunk.records + xpmem_chunk_index(&chunk, address);
-	xpmem_count_recorded(attachment, &chunk, !*record);
-	*record = xpmem_record(page_to_pfn(page),
-			       XPMEM_RECORD_PRESENT | (writable ? XPMEM_RECORD_WRITE : 0));
+	*gist = xpmem_make_gist(page_to_pfn(page), writable ? XPMEM_GIST_WRITE : 0);
 	return XPMEM_DONE;
 }
 
@@ -45,10 +39,10 @@ static enum xpmem_outcome await_owner(struct xpmem_kept *kept, unsigned long sou
 	return XPMEM_AGAIN_LINGERING;
 }
 
-static enum xpmem_outcome serve_locked(struct xpmem_attachment *attachment, unsigned long address,
-				       bool write)
+static enum xpmem_outcome find_page(const struct xpmem_access *access, unsigned long *gist)
 {
-	unsigned long source = xpmem_source_of(attachment, address);
+	struct xpmem_attachment *attachment = access->attachment;
+	unsigned long source = xpmem_source_of(attachment, access->address);
 	struct xpmem_touched *touched = xpmem_touched_find(attachment->peer, source);
 	struct xpmem_space *owner = attachment->owner;
 	struct xpmem_kept *kept = xpmem_kept_find(owner, source);
@@ -65,12 +59,12 @@ static enum xpmem_outcome serve_locked(struct xpmem_attachment *attachment, unsi
 		return owner->gone ? XPMEM_REFUSED_OWNER_GONE : XPMEM_REFUSED_HOLE;
 	if (!test_bit(bit, kept->servable))
 		return await_owner(kept, source);
-	/* An unmap that opens later has yet to take the attachment's lock, and sees our records. */
+	/* An unmap that opens later has yet to take the attachment's lock, and sees our entry. */
 	if (!xpmem_range_is_quiet(owner, source, source + PAGE_SIZE))
 		return XPMEM_AGAIN_INVALIDATED;
 	if (xpmem_kept_page(kept, bit)->state != XPMEM_PAGE_OWN)
 		return XPMEM_LACKS_OWN_PAGE;
-	return record_page(attachment, address, kept, write);
+	return offer_page(access, kept, gist);
 }
 
 /* A fault does not wait for the worker, which a slow exit may hold up. */
@@ -90,26 +84,24 @@ static bool settle_at(struct xpmem_space *owner, unsigned long source)
 	return settled;
 }
 
-/* Gives the page at @address a record, from the table. Needs no lock, and may reclaim. */
-enum xpmem_outcome xpmem_serve(struct xpmem_attachment *attachment, unsigned long address,
-			       bool write)
+/* Maps the page of @access from the table. Takes the attachment's lock, and may reclaim. */
+enum xpmem_outcome xpmem_serve(const struct xpmem_access *access)
 {
+	struct xpmem_attachment *attachment = access->attachment;
 	struct xpmem_space *owner = attachment->owner;
+	struct xpmem_finding found = {};
 	enum xpmem_outcome result;
-	bool supplied;
 
 	do {
 		mutex_lock(&attachment->lock);
 		mutex_lock(&owner->survival->lock);
-		result = serve_locked(attachment, address, write);
+		result = find_page(access, &found.gist);
 		mutex_unlock(&owner->survival->lock);
+		/* Whoever ends a page that was served takes the attachment's lock first, to zap it. */
+		result = result ?: xpmem_map(access, &found);
 		mutex_unlock(&attachment->lock);
-		if (result == XPMEM_LACKS_OWN_PAGE)
-			supplied = settle_at(owner, xpmem_source_of(attachment, address));
-		else if (result == XPMEM_LACKS_ARRAY)
-			supplied = !xpmem_make_page_records(attachment, address, false);
-		else
+		if (result != XPMEM_LACKS_OWN_PAGE)
 			return result;
-	} while (supplied);
+	} while (settle_at(owner, xpmem_source_of(attachment, access->address)));
 	return XPMEM_AGAIN_NO_MEMORY;
 }

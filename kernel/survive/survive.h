@@ -3,8 +3,7 @@
 #ifndef XPMEM_SURVIVE_H
 #define XPMEM_SURVIVE_H
 
-#include "core/attachment.h"
-#include "mirror/outcome.h"
+#include "mirror/access.h"
 
 int xpmem_survival_init(void);
 void xpmem_survival_exit(void);
@@ -15,8 +14,7 @@ void xpmem_linger(struct xpmem_space *space, unsigned long start, unsigned long 
 void xpmem_keep(struct xpmem_space *space);
 void xpmem_release_kept(struct xpmem_peer *peer, unsigned long start, unsigned long last);
 
-enum xpmem_outcome xpmem_serve(struct xpmem_attachment *attachment, unsigned long address,
-			       bool write);
+enum xpmem_outcome xpmem_serve(const struct xpmem_access *access);
 int xpmem_placeholder_mmap(struct xpmem_space *space, struct vm_area_struct *vma);
 
 #endif /* XPMEM_SURVIVE_H */

@@ -105,12 +105,12 @@ static void take_entries(struct xpmem_kept *kept, pmd_t *pmd)
 
 	for_each_source(source, kept) {
 		pte_t pte = ptep_get(entry++);
-		unsigned long record = xpmem_traps_reads(pte) ? xpmem_gist(pte) :
-								xpmem_scan_entry(&scan, pte);
+		unsigned long gist = xpmem_traps_reads(pte) ? xpmem_gist(pte) :
+							      xpmem_scan_entry(&scan, pte);
 
-		if (record)
-			take_private_page(kept, source, xpmem_record_page(record),
-					  record & XPMEM_RECORD_WRITABLE);
+		if (gist)
+			take_private_page(kept, source, xpmem_gist_page(gist),
+					  gist & XPMEM_GIST_WRITABLE);
 		/* It keeps its bytes until remove_migration_ptes() has had our lock. */
 		else if (!pte_present(pte) && !pte_none(pte) && xpmem_page_under_migration(pte))
 			copy_now(kept, source, xpmem_page_under_migration(pte));
@@ -220,7 +220,7 @@ static void take_pages(struct xpmem_run *run, unsigned int first, unsigned int e
 				  xpmem_kept_create(run, first, end);
 
 	if (!kept) {
-		run->touched->loss = XPMEM_IOC_REASON_NO_MEMORY;
+		WRITE_ONCE(run->touched->loss, XPMEM_IOC_REASON_NO_MEMORY);
 		return;
 	}
 	if (run->origin.backing == XPMEM_BACKING_SHMEM)
@@ -230,7 +230,7 @@ static void take_pages(struct xpmem_run *run, unsigned int first, unsigned int e
 	else
 		take_private(kept);
 	if (kept->lacked_memory)
-		run->touched->loss = XPMEM_IOC_REASON_NO_MEMORY;
+		WRITE_ONCE(run->touched->loss, XPMEM_IOC_REASON_NO_MEMORY);
 	if (bitmap_empty(kept->held, XPMEM_CHUNK_PAGES))
 		xpmem_kept_put(kept);
 	else

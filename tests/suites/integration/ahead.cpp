@@ -244,23 +244,6 @@ TEST_CASE("a prefault that waits for its owner's memory can be killed", "[teardo
     CHECK(importer.kill() == -SIGKILL);
 }
 
-TEST_CASE("a window gives back the records of memory that its owner has freed") {
-    const std::size_t chunk = pages(512);
-    const cgroup job;
-    pairing shared{200 * chunk, untouched_source};
-    peer importer;
-    job.add(importer.pid());
-    std::byte* const view = importer.run([all = shared.source] { return attach_all(all); });
-    const auto before = job.field("memory.stat", "slab");
-    for (std::size_t at = 0; at < shared.size; at += chunk) {
-        REQUIRE(importer.run([=] { return write_byte(view + at, 1); }) == 0);
-        shared.in_owner(
-            [=](std::byte* memory, std::size_t) { advise(memory + at, pages(1), MADV_DONTNEED); });
-    }
-    // The records would take 800 KiB.
-    CHECK(eventually([&] { return job.field("memory.stat", "slab") < before + 400_KiB; }));
-}
-
 TEST_CASE("a window with one page in each chunk holds less than 1 KiB for each") {
     const std::size_t chunk = pages(512);
     const cgroup job;

@@ -159,7 +159,7 @@ TEST_CASE("segments, permits and attachments are charged to the caller's cgroup"
     CHECK(per_attachment <= 1024);
 }
 
-TEST_CASE("page records are charged to the importer, and stay under 0.3% of the memory mapped", "[bulk]") {
+TEST_CASE("mapping pages costs an importer page tables, and next to nothing else", "[bulk]") {
     const cgroup job;
     const exported source = export_filled(4_MiB, 1);
     peer importer;
@@ -170,8 +170,7 @@ TEST_CASE("page records are charged to the importer, and stay under 0.3% of the 
             touch(attach_all(source), source.size);
     });
     CAPTURE(charged);
-    CHECK(charged >= static_cast<std::int64_t>(views * source.size / page_size() * 2));
-    CHECK(charged <= static_cast<std::int64_t>(views * source.size * 3 / 1000));
+    CHECK(charged <= static_cast<std::int64_t>(views * 2_KiB));
 }
 
 TEST_CASE("a terabyte window works, and costs no more than the pages touched") {

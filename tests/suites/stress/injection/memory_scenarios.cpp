@@ -48,7 +48,6 @@ void read_filled(trial& test) {
 }
 
 void read_huge(trial& test) {
-    // The record of a window's first huge page needs no allocation.
     const other_owner owner{[] { return map_huge_filled(2 * pmd_size(), owners_pattern); }, 2 * pmd_size()};
     const std::byte* const view = attach_all(owner.source);
     expect_read(test, view + pmd_size(), pattern_byte(owners_pattern, pmd_size()));
