@@ -33,13 +33,13 @@ inline xpmem_return_mm()
 	}
 }
 
-/* Inside an atomic step. */
+/* Inside an atomic step. With one page, this is zap_all() too. */
 inline xpmem_zap(who)
 {
 	if
-	:: who.armed ->
-		require(invariant_3, who.tables);
-		who.entry = 0; who.entry_writable = false
+	:: who.spans ->
+		require(invariant_2, who.tables);
+		who.entry = 0; who.entry_writable = false; who.spans = false
 	:: else
 	fi
 }
@@ -47,44 +47,37 @@ inline xpmem_zap(who)
 inline xpmem_unmap_begin(who)
 {
 	d_step {
-		!who.locked;
+		!who.locked || !guard(unmap_locks);
 		who.unmap_seen = true;
-		xpmem_zap(who);
-		who.armed = false
-	}
-}
-
-/* The record stays where it is, but is not counted. */
-inline xpmem_zap_for_good(who)
-{
-	d_step {
-		!who.locked;
-		xpmem_zap(who);
-		who.armed = false; who.counted = false; who.revoked = true
-	}
-}
-
-inline xpmem_forget_sources(who)
-{
-	d_step {
-		!who.locked || !guard(forget_locks);
 		if
-		:: who.counted ->
-			who.record = 0; who.record_writable = false; who.counted = false;
-			if
-			:: guard(forget_zaps) -> xpmem_zap(who)
-			:: else
-			fi
+		:: guard(unmap_zaps) -> xpmem_zap(who)
 		:: else
 		fi
 	}
 }
 
-/* xpmem_for_each_export(). An attachment that is not linked yet has no record and a free lock. */
-inline forget_exports(wanted)
+inline xpmem_zap_for_good(who)
+{
+	d_step {
+		!who.locked || !guard(revoke_locks);
+		if
+		:: guard(revoke_zaps) -> xpmem_zap(who)
+		:: else
+		fi;
+		who.revoked = true
+	}
+}
+
+inline xpmem_zap_sources(who)
+{
+	d_step { !who.locked || !guard(zap_locks); xpmem_zap(who) }
+}
+
+/* xpmem_for_each_export(). An attachment that is not linked yet has no entry and a free lock. */
+inline zap_exports(wanted)
 {
 	if
-	:: wanted -> xpmem_forget_sources(importers[0]); xpmem_forget_sources(importers[1])
+	:: wanted -> xpmem_zap_sources(importers[0]); xpmem_zap_sources(importers[1])
 	:: else
 	fi
 }
@@ -109,14 +102,14 @@ inline xpmem_range_open()
 }
 
 /* The chunk may have no entry in the tree of touched pages. Any thread may add one at any time. */
-#define is_stranger(who) (!who.record && !who.touched && !who.kept && !who.reserved)
+#define is_stranger(who) (!who.entry && !who.touched && !who.kept && !who.reserved)
 
 /* The part of xpmem_invalidate_start() that every event has. */
 inline xpmem_invalidate_start()
 {
 	if
 	:: atomic { !owner.unhooked; xpmem_range_open() };
-		forget_exports(guard(open_forgets))	/* invalidate_exports() */
+		zap_exports(guard(open_zaps))	/* invalidate_exports() */
 	:: atomic {
 		!owner.unhooked && is_stranger(importers[0]) && is_stranger(importers[1]);
 		xpmem_range_open()
@@ -168,49 +161,75 @@ inline get_resident_page()
 
 #define owner_allows_writes (owner.writable && (owner.dirty || !guard(write_needs_dirty)))
 
-/* reserve_and_record(), with record_locked(). The three steps are separate, as no table is locked. */
-inline reserve_and_record()
+/* Whether the access still has its vmf. */
+#define has_importers_lock (!attaching && !waiting)
+
+/* The start of xpmem_map(), inside an atomic step: it finds the importer's table. */
+inline find_table()
 {
-	d_step {
+	if
+	:: result == DONE && !has_importers_lock && me.unmap_seen &&
+	   (attaching -> guard(attach_checks_unmap) : guard(fault_checks_unmap)) ->
+		result = LACKS_TABLE
+	:: else -> require(invariant_2, result != DONE || me.tables)
+	fi
+}
+
+/* With note_entries(), inside an atomic step. An entry that is there has to name the same page. */
+inline install()
+{
+	require(invariant_2, me.tables);
+	require(invariant_1, !me.entry || me.entry == found);
+	me.entry_writable = (write || !me.entry -> found_writable : me.entry_writable);
+	me.entry = found;
+	me.spans = guard(map_notes_span)
+}
+
+/* With map_locked() and xpmem_map(). The steps are separate, as the owner's table is not locked. */
+inline map_claimed()
+{
+	if
+	:: atomic {			/* xpmem_touched_reserve() */
+		may_stall(STALL_IN_RECLAIM) && is_stranger(me) && !me.locked;
+		me.locked = !guard(allocate_unlocked);
+		stalled_in_owner = borrow > 0
+	   };
+		goto stall
+	:: d_step {
 		!me.locked -> me.locked = true;
 		if
-		:: (me.revoked && guard(record_checks_revoked)) ||
-		   (owner.removed && guard(record_checks_removed)) -> result = REFUSED_REMOVED
+		:: (me.revoked && guard(map_checks_revoked)) ||
+		   (owner.removed && guard(map_checks_removed)) -> result = REFUSED_REMOVED
 		:: else -> result = (me.stale && guard(stale_claim) -> AGAIN_INVALIDATED : DONE);
 			me.reserved = guard(touched_comes_first)	/* xpmem_touched_find() */
 		fi
-	};
+	   }
+	fi;
 	if
 	:: result == DONE ->
 		d_step {		/* xpmem_walk(), xpmem_scan_entry() */
 			require(no_use_after_free, owner.tables);
 			found = (page -> page : owner.page);
 			found_writable = (page && write) || owner_allows_writes;
-			result = (found && (found_writable || !write) -> DONE : AGAIN_ABSENT)
+			result = (found && (found_writable || !write) -> DONE : AGAIN_ABSENT);
+			find_table();
+			me.locked = guard(map_keeps_lock)
 		}
-	:: else
+	:: d_step { result != DONE -> me.locked = guard(map_keeps_lock) }
 	fi;
-	if
-	:: atomic {			/* xpmem_make_page_records() */
-		may_stall(STALL_IN_RECLAIM) && result == DONE;
-		me.locked = !guard(allocate_unlocked);
-		stalled_in_owner = true
-	   };
-		goto stall
-	:: d_step {			/* record_claim() */
+	d_step {
+		!me.locked || guard(map_keeps_lock);
 		if
 		:: result == DONE ->
-			me.record_writable = me.record_writable || found_writable;
-			me.record = found; me.counted = true;
-			me.touched = true;
+			install();
+			me.touched = true;	/* mark_touched() */
 			/* A claim outlasts the VMA by a moment, and munmap() ends a private promise. */
 			me.promise = (owner.vma == MAPPED || !has(PRIVATE) -> THE_PAGE : 0)
 		:: else
 		fi;
 		found = 0; found_writable = false; me.reserved = false;
 		unlock(me.locked)
-	   }
-	fi
+	}
 }
 
 /* Inside an atomic step. The claim is the peer's, and stands until it is spoilt. */
@@ -249,7 +268,7 @@ inline resolve()
 	if
 	:: result == DONE ->
 		do			/* resolve_claimed() */
-		:: reserve_and_record();
+		:: map_claimed();
 			if
 			:: result == AGAIN_ABSENT && !page -> d_step { get_resident_page() }
 			:: else -> break
@@ -299,49 +318,18 @@ inline xpmem_resolve()
 	:: else
 	fi;
 	if
-	:: !waiting && me.claim_serves -> reserve_and_record()
+	:: !waiting && me.claim_serves -> map_claimed()
 	:: else -> result = AGAIN_ABSENT
 	fi;
 	if
-	:: result != DONE -> resolve_borrowing()
+	:: result == AGAIN_ABSENT || result == AGAIN_INVALIDATED -> resolve_borrowing()
 	:: else
 	fi
 }
 
-/* Inside an atomic step. */
-inline install()
+inline xpmem_map_prepare()
 {
-	require(invariant_3, me.tables);
-	me.entry = me.record;
-	me.entry_writable = me.record_writable;
-	me.armed = guard(map_arms)
-}
-
-/* Whoever could see its steps apart needs the attachment's lock, so they are one. */
-inline xpmem_map()
-{
-	d_step {
-		!me.locked;
-		mapped = !(me.revoked && guard(map_checks_revoked)) && me.record &&
-			 (me.record_writable || !write);
-		if
-		:: mapped -> install()
-		:: else
-		fi
-	}
-}
-
-/* xpmem_map_ahead(), with install_ahead(). */
-inline xpmem_map_ahead()
-{
-	d_step {
-		!me.locked;
-		if
-		:: !(me.revoked && guard(ahead_checks_revoked)) &&
-		   !(me.unmap_seen && guard(ahead_checks_unmap)) && me.record -> install()
-		:: else
-		fi
-	}
+	d_step { !me.locked -> me.unmap_seen = me.unmap_seen && !guard(prepare_clears_unmap) }
 }
 
 /* With xpmem_direct_copy(). Sets @copied if it needed no fault. */
@@ -364,7 +352,7 @@ inline copy_directly()
 				if
 				:: found ->
 					require(no_use_after_free, found == owner.page);
-					require(invariant_4, !write || (owner.writable && owner.dirty));
+					require(invariant_3, !write || (owner.writable && owner.dirty));
 					require(no_wrong_byte, current & mask(found));
 					current = (write -> mask(found) : current);
 					found = 0; copied = true

@@ -10,16 +10,13 @@
 
 #define both(holds) (holds(importers[0]) && holds(importers[1]))
 
-#define record_is_backed(who) \
-	(!who.counted || who.record == owner.page || own & mask(who.record))
+#define entry_is_backed(who) (!who.entry || who.entry == owner.page || own & mask(who.entry))
 #define own_is_unshared (!(own & mask(owner.page)))
-#define entry_has_record(who) (!who.entry || (who.counted && who.entry == who.record))
-#define armed_has_tables(who) (!who.armed || who.tables)
+#define span_has_tables(who) (!who.spans || who.tables)
 #define write_is_noticed(who) \
 	(!who.entry_writable || own & mask(who.entry) || (owner.writable && owner.dirty))
 #define entry_is_current(who) (!who.entry || current & mask(who.entry))
-#define remove_is_final(who) (!owner.remove_returned || !who.entry)
-#define revoked_is_empty(who) (!who.revoked || !who.counted)
+#define revoking_is_final(who) (!who.entry || !(who.revoked || owner.remove_returned))
 #define is_kept_for(who) (who.kept && who.covered)
 #define all_references \
 	(references[1] + references[2] + references[3] + references[4] + references[5])
@@ -28,13 +25,11 @@
 proctype monitor()
 {
 	if
-	:: atomic { !(both(record_is_backed) && own_is_unshared) -> assert(invariant_1) }
-	:: atomic { !both(entry_has_record) -> assert(invariant_2) }
-	:: atomic { !both(armed_has_tables) -> assert(invariant_3) }
-	:: atomic { !both(write_is_noticed) -> assert(invariant_4) }
+	:: atomic { !(both(entry_is_backed) && own_is_unshared) -> assert(invariant_1) }
+	:: atomic { !both(span_has_tables) -> assert(invariant_2) }
+	:: atomic { !both(write_is_noticed) -> assert(invariant_3) }
 	:: atomic { !both(entry_is_current) -> assert(no_wrong_byte) }
-	:: atomic { !both(remove_is_final) -> assert(no_access_after_remove) }
-	:: atomic { !both(revoked_is_empty) -> assert(no_leak) }
+	:: atomic { !both(revoking_is_final) -> assert(no_access_if_revoked) }
 	:: atomic {
 		timeout;
 		require(exit_ends, !owner.exited || stalled_in_owner || !owner.tables && owner.gone);
@@ -75,11 +70,25 @@ init
 			owner.writable = false;
 			run user(0, 1); run user(1, 1)
 		:: scenario(detach) ->
-			features = MIGRATE | MAP_AHEAD;
+			features = MIGRATE | SMALL;
 			touch(1);
 			run user(0, 1); run detacher(0); run kernel(1)
+		:: scenario(slow_detach) ->
+			put_page(owner.page); current = 1; owner.dirty = false;
+			run user(0, 1); run detacher(0)
+		:: scenario(refused_move) ->
+			features = WRITE | PAGE_OUT;
+			touch(0);
+			run user(0, 2); run mover(0); run kernel(1)
+		:: scenario(sealed) ->
+			features = EXIT;
+			touch(0); touch(1);
+			run user(0, 1); run xpmem_detach_all(0); run owner_task(0); run xpmem_tend()
+		:: scenario(slow_sealed) ->
+			put_page(owner.page); current = 1; owner.dirty = false;
+			run user(0, 1); run xpmem_detach_all(0)
 		:: scenario(remove) ->
-			features = UNMAP | REMOVE | MAP_AHEAD;
+			features = UNMAP | REMOVE | SMALL;
 			touch(1);
 			run user(0, 2); run owner_task(2); run xpmem_place_placeholder()
 		:: scenario(reattach) ->

@@ -11,8 +11,8 @@ local byte chosen_scenario, removed_guard;	/* only init writes a local variable 
 #define guard(name) (removed_guard != GUARD_##name)
 
 /* The properties. They are always 0, and exist so that a failed assertion prints the name. */
-hidden byte invariant_1, invariant_2, invariant_3, invariant_4;
-hidden byte no_wrong_byte, no_use_after_free, no_false_sigbus, no_access_after_remove;
+hidden byte invariant_1, invariant_2, invariant_3;
+hidden byte no_wrong_byte, no_use_after_free, no_false_sigbus, no_access_if_revoked;
 hidden byte no_leak, exit_ends, enough_frames;
 #define require(property, condition) if :: condition :: else -> assert(property) fi
 
@@ -26,7 +26,7 @@ hidden byte no_leak, exit_ends, enough_frames;
 #define MAP		64	/* into a hole, or over what is there */
 #define REMOVE		128
 #define EXIT		256
-#define MAP_AHEAD	512
+#define SMALL		512	/* the attachment, so attach maps it */
 #define PRIVATE		1024	/* the source's mapping; otherwise it is shared */
 #define HUGETLB		2048
 #define LIMITS		4096	/* keep_limit, or that on placeholders, may be reached */
@@ -41,7 +41,8 @@ mtype = {
 	UNSETTLED, OWN,						/* enum xpmem_page_state */
 	TIMELY, LATE,						/* enum xpmem_borrow */
 	DONE, REFUSED_HOLE, REFUSED_REMOVED, REFUSED_OWNER_GONE, /* enum xpmem_outcome */
-	AGAIN_ABSENT, AGAIN_INVALIDATED, AGAIN_LOCKED, AGAIN_EXITING, LACKS_OWN_PAGE,
+	AGAIN_ABSENT, AGAIN_INVALIDATED, AGAIN_LOCKED, AGAIN_EXITING,
+	LACKS_TABLE, LACKS_OWN_PAGE,
 	AGAIN_UNMAPPING, AGAIN_LINGERING,			/* both XPMEM_AGAIN_LINGERING */
 	THE_PAGE, THE_MAPPING					/* what an importer is promised */
 }
@@ -92,19 +93,16 @@ typedef Importer {
 	/* struct xpmem_attachment */
 	bool locked;
 	bool exported;
-	bool armed;
+	bool spans;		/* mapped_end is not 0 */
 	bool unmap_seen;
 	bool revoked;
-	bool counted;		/* mapped_pages */
-	bool record_writable;
-	byte record;
 
 	/* struct xpmem_claim, xpmem_peer and xpmem_touched */
 	bool stale;
 	bool claim_listed;
 	bool claim_locked;
 	bool claim_serves;	/* pmd */
-	bool reserved;		/* a fault has found the xpmem_touched, and set no bit yet */
+	bool reserved;		/* a fault has found the xpmem_touched, and mapped nothing yet */
 	byte covered;		/* by so many attachments */
 	bool may_keep;
 	bool touched;

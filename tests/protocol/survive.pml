@@ -98,7 +98,7 @@ inline xpmem_linger()
 
 inline xpmem_keep()
 {
-	forget_exports(guard(exit_forgets));
+	zap_exports(guard(exit_zaps));
 	read_lock(owner.mmap);
 	d_step {			/* end_lingering(), drop_mapped_over() */
 		!table.locked -> table.locked = true;
@@ -195,7 +195,7 @@ inline xpmem_kept_evict()
 	};
 	if
 	:: wanted ->
-		forget_exports(guard(evict_forgets));
+		zap_exports(guard(evict_zaps));
 		d_step { !table.locked || !guard(evict_unlocks) -> table.locked = true }
 	:: else
 	fi;
@@ -209,7 +209,7 @@ inline xpmem_kept_evict()
 	}
 }
 
-/* With serve_locked(). The attachment's lock is taken first, and the record is written last. */
+/* With find_page(). The page is found under both locks, and mapped under the attachment's alone. */
 inline xpmem_serve()
 {
 	do
@@ -242,12 +242,23 @@ inline xpmem_serve()
 		};
 		d_step {
 			if
-			:: result == DONE ->	/* record_page() */
-				table.served = true;
-				me.record = table.page; me.record_writable = true; me.counted = true
+			:: result == DONE ->	/* offer_page() */
+				table.served = guard(serve_marks_served);
+				found = table.page; found_writable = true; me.reserved = true
 			:: else
 			fi;
-			unlock(table.locked); unlock(me.locked)
+			unlock(table.locked);
+			me.locked = guard(serve_keeps_lock)
+		};
+		d_step {			/* xpmem_map() */
+			!me.locked || guard(serve_keeps_lock);
+			find_table();
+			if
+			:: result == DONE -> install()
+			:: else
+			fi;
+			found = 0; found_writable = false; me.reserved = false;
+			unlock(me.locked)
 		};
 		if
 		:: result == LACKS_OWN_PAGE -> xpmem_settle_page(may_stall(STALL_IN_RECLAIM), false)

@@ -15,14 +15,16 @@ inline xpmem_attachment_revoke(who)
 	fi
 }
 
+/* Attach calls xpmem_resolve() alone. */
 inline xpmem_obtain()
 {
 	/* Both flags only ever get set, so one step can read them. */
-	result = (me.revoked && guard(obtain_checks_revoked) -> REFUSED_REMOVED :
-		  (owner.gone -> REFUSED_HOLE : 0));
+	result = (attaching -> 0 :
+		  (me.revoked && guard(obtain_checks_revoked) -> REFUSED_REMOVED :
+		  (owner.gone -> REFUSED_HOLE : 0)));
 	do
 	:: !result -> xpmem_resolve()
-	:: result == REFUSED_HOLE && !served ->
+	:: result == REFUSED_HOLE && !served && !attaching ->
 		xpmem_serve();
 		served = true;
 		result = (result == REFUSED_HOLE && guard(obtain_resolves_again) -> 0 : result)
@@ -46,35 +48,25 @@ inline await_change()
 
 #define holds_fault_lock (!waiting || !guard(fault_drops_lock))
 
-/* If the page gets mapped, the fault ends and the access is repeated. */
-inline map_or_go_on()
-{
-	xpmem_map();
-	if
-	:: mapped -> mapped = false; read_unlock(me.mmap); goto access
-	:: else
-	fi
-}
-
 /* A thread of importer @i that attaches, unless that was done, and then uses the attachment. */
 proctype user(byte i, accesses)
 {
 	mtype result, borrow;
 	byte page, found, serial;
-	bool write, waiting, faulted, served, mapped, found_writable, failed, ahead;
+	bool write, waiting, faulted, served, found_writable, failed, attaching;
 
 end:	d_step {			/* link_attachment() */
 		!has(REATTACH) || me.revoked;
-		ahead = !me.exported && has(MAP_AHEAD);
+		attaching = !me.exported && has(SMALL);
 		if
 		:: !me.exported || has(REATTACH) ->
 			me.vma = true; me.tables = true; me.exported = true; me.covered++;
-			me.revoked = false; me.record = 0; me.record_writable = false
+			me.revoked = false
 		:: else
 		fi
 	};
 	if
-	:: ahead -> goto obtain		/* map_resident_pages() */
+	:: attaching -> goto obtain	/* map_resident_pages() */
 	:: else
 	fi;
 
@@ -97,34 +89,34 @@ access:	atomic {
 		read_lock(me.mmap);
 		if
 		:: !me.vma -> read_unlock(me.mmap); goto done
-		:: else -> map_or_go_on()
+		:: else
 		fi
 	};
 obtain:	xpmem_obtain();
 	atomic {
 		if
-		:: ahead && (result != DONE || me.mmap.writer) -> ahead = false; result = 0; goto next
-		:: ahead && result == DONE && !me.mmap.writer ->
-			me.mmap.readers++; ahead = false; result = 0;
-			goto map_ahead
-		:: !ahead && is_refusal ->	/* refuse() */
+		:: attaching -> attaching = false; result = 0; goto next
+		:: !attaching && is_refusal ->	/* refuse() */
 			require(no_false_sigbus, result == REFUSED_REMOVED || !me.promise);
 			me.mmap.readers = me.mmap.readers - holds_fault_lock;
 			goto done
-		:: !ahead && !is_refusal && waiting ->
+		:: !attaching && !is_refusal && (waiting || result == DONE) ->
 			await_change();
 			me.mmap.readers = me.mmap.readers - holds_fault_lock;
 			waiting = false; result = 0;
 			goto access
-		:: !ahead && result == DONE && !waiting -> result = 0; map_or_go_on()
-		:: else
-		fi;
-		waiting = true; result = 0;	/* resolve_and_retry() */
-		me.mmap.readers = me.mmap.readers - !holds_fault_lock;
-		goto obtain
+		:: else -> result = 0
+		fi
 	};
-map_ahead:
-	atomic { xpmem_map_ahead(); read_unlock(me.mmap); goto next };
+	if				/* wait_and_retry() */
+	:: guard(prepare_comes_first) ->
+		xpmem_map_prepare();
+		d_step { waiting = true; me.mmap.readers = me.mmap.readers - !holds_fault_lock }
+	:: else ->
+		d_step { waiting = true; read_unlock(me.mmap) };
+		xpmem_map_prepare()
+	fi;
+	goto obtain;
 
 stall:	stalled = true;
 done:	atomic { accesses = 0; result = 0; write = false; waiting = false }
@@ -185,13 +177,28 @@ proctype detacher(byte i)
 	me.vma;
 	write_lock(me.mmap);
 	d_step { me.vma = false; me.mmap.writer = false; me.mmap.readers++ };
-	if
-	:: guard(unmap_disarms) -> xpmem_unmap_begin(me)	/* xpmem_disarm_imports() */
-	:: else
-	fi;
+	xpmem_unmap_begin(me);		/* xpmem_unmap_imports() */
 	d_step { me.entry = 0; me.entry_writable = false; me.tables = false }; /* free_pgtables() */
 	xpmem_attachment_revoke(me);	/* close_vma() */
 	read_unlock(me.mmap)
+}
+
+/* Another thread of importer @i in mremap(). The tables leave, and return after refuse_move(). */
+proctype mover(byte i)
+{
+	write_lock(me.mmap);
+	xpmem_unmap_begin(me);		/* xpmem_unmap_imports() */
+	me.tables = false;		/* move_page_tables() */
+	d_step { me.tables = true; write_unlock(me.mmap) }
+}
+
+/* Another thread of importer @i releases the permit of a sealed VMA, which stays. */
+proctype xpmem_detach_all(byte i)
+{
+	bool wanted;
+
+	me.vma;
+	xpmem_attachment_revoke(me)
 }
 
 /* Changes the owner's entry through the reverse map, with no mmap lock and no use of the mm. */
