@@ -33,7 +33,7 @@ inline xpmem_return_mm()
 	}
 }
 
-/* Inside an atomic step. With one page, this is zap_all() too. */
+/* Inside an atomic step. */
 inline xpmem_zap(who)
 {
 	if
@@ -44,11 +44,11 @@ inline xpmem_zap(who)
 	fi
 }
 
-inline xpmem_unmap_begin(who)
+inline xpmem_zap_for_change(who)
 {
 	d_step {
 		!who.locked || !guard(unmap_locks);
-		who.unmap_seen = true;
+		who.vma_in_doubt = true;
 		if
 		:: guard(unmap_zaps) -> xpmem_zap(who)
 		:: else
@@ -168,7 +168,7 @@ inline get_resident_page()
 inline find_table()
 {
 	if
-	:: result == DONE && !has_importers_lock && me.unmap_seen &&
+	:: result == DONE && !has_importers_lock && me.vma_in_doubt &&
 	   (attaching -> guard(attach_checks_unmap) : guard(fault_checks_unmap)) ->
 		result = LACKS_TABLE
 	:: else -> require(invariant_2, result != DONE || me.tables)
@@ -329,7 +329,7 @@ inline xpmem_resolve()
 
 inline xpmem_map_prepare()
 {
-	d_step { !me.locked -> me.unmap_seen = me.unmap_seen && !guard(prepare_clears_unmap) }
+	d_step { !me.locked -> me.vma_in_doubt = me.vma_in_doubt && !guard(prepare_clears_unmap) }
 }
 
 /* With xpmem_direct_copy(). Sets @copied if it needed no fault. */

@@ -94,7 +94,7 @@ typedef Importer {
 	bool locked;
 	bool exported;
 	bool spans;		/* mapped_end is not 0 */
-	bool unmap_seen;
+	bool vma_in_doubt;
 	bool revoked;
 
 	/* struct xpmem_claim, xpmem_peer and xpmem_touched */

@@ -177,7 +177,7 @@ proctype detacher(byte i)
 	me.vma;
 	write_lock(me.mmap);
 	d_step { me.vma = false; me.mmap.writer = false; me.mmap.readers++ };
-	xpmem_unmap_begin(me);		/* xpmem_unmap_imports() */
+	xpmem_zap_for_change(me);		/* xpmem_zap_imports() */
 	d_step { me.entry = 0; me.entry_writable = false; me.tables = false }; /* free_pgtables() */
 	xpmem_attachment_revoke(me);	/* close_vma() */
 	read_unlock(me.mmap)
@@ -187,7 +187,7 @@ proctype detacher(byte i)
 proctype mover(byte i)
 {
 	write_lock(me.mmap);
-	xpmem_unmap_begin(me);		/* xpmem_unmap_imports() */
+	xpmem_zap_for_change(me);		/* xpmem_zap_imports() */
 	me.tables = false;		/* move_page_tables() */
 	d_step { me.tables = true; write_unlock(me.mmap) }
 }

@@ -168,10 +168,18 @@ TEST_CASE("userfaultfd on an attachment is refused, or does no harm") {
     const uffdio_range range{address_of(shared.view), shared.size};
     uffdio_register registration{range, UFFDIO_REGISTER_MODE_WP, 0};
     uffdio_writeprotect protection{range, UFFDIO_WRITEPROTECT_MODE_WP};
-    if (ioctl(faults.get(), UFFDIO_REGISTER, &registration) == 0)
+    if (ioctl(faults.get(), UFFDIO_REGISTER, &registration) == 0) {
+        // The kernel would clear a huge entry for this, and the module would lose count of it.
+        uffdio_writeprotect first_page{{range.start, pages(1)}, UFFDIO_WRITEPROTECT_MODE_WP};
+        for (int round = 0; round < 2; ++round) {
+            ioctl(faults.get(), UFFDIO_WRITEPROTECT, &first_page);
+            CHECK(shared.view_holds(2));
+        }
         ioctl(faults.get(), UFFDIO_WRITEPROTECT, &protection);
+    }
 
     shared.owner_replaces(3);
+    CHECK(counter(XPMEM_IOC_LEVEL_MAPPED_PAGES) == 0);
     CHECK(shared.view_holds(3));
     shared.owner_protects(PROT_READ);
     REQUIRE(shared.view_holds(3));

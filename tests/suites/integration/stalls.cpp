@@ -172,6 +172,20 @@ TEST_CASE("a stalled fault holds up nothing else, and ends as things then stand"
         both.importer.run([at = both.view] { detach(at); });
         CHECK(both.finish() == -SIGSEGV);
     }
+    SECTION("other memory has replaced the attachment") {
+        both.importer.run([at = both.view] { fill(map_at(at, pages(64)), pages(64), 3); });
+        CHECK(both.finish() == pattern_byte(3, pages(40)));
+    }
+    SECTION("the importer has made the attachment inaccessible") {
+        both.importer.run([at = both.view] { protect(at, pages(64), PROT_NONE); });
+        CHECK(both.finish() == -SIGSEGV);
+    }
+    SECTION("the importer has tried to move the attachment") {
+        CHECK(both.importer.run([at = both.view] {
+            return mremap(at, pages(64), pages(64), MREMAP_MAYMOVE | MREMAP_FIXED, map_anonymous(pages(64)));
+        }) == MAP_FAILED);
+        CHECK(both.finish() == pattern_byte(2));
+    }
 }
 
 TEST_CASE("a system call, a debugger or a copy that is stalled on the owner's page can be killed",
@@ -282,7 +296,7 @@ TEST_CASE("no page of a hundred invalidations that are open at once is mapped st
 }
 
 // The fault claims its page, and queues for the attachment's lock. So does an invalidation of that page,
-// which gets the lock when the fault lets go of it to allocate, and finds no record.
+// which gets the lock when the fault lets go of it to allocate, and finds no entry.
 TEST_CASE("a fault gives up a page whose invalidation has overtaken it") {
     const other_driver in_owner;
     const other_driver in_importer;
