@@ -7,7 +7,7 @@
 #include "hooks/debugger.h"
 #include "hooks/obtain.h"
 
-struct request {
+struct debugger_access {
 	struct xpmem_access access;
 	void *buffer;
 	size_t offset;
@@ -16,7 +16,7 @@ struct request {
 
 static void copy(const struct xpmem_access *access, struct page *page)
 {
-	const struct request *request = container_of(access, struct request, access);
+	const struct debugger_access *request = container_of(access, typeof(*request), access);
 
 	if (access->flags & XPMEM_ACCESS_WRITE)
 		memcpy_to_page(page, request->offset, request->buffer, request->length);
@@ -32,7 +32,7 @@ int xpmem_debugger_copy(struct vm_area_struct *vma, unsigned long address, void 
 			int length, int write)
 {
 	struct xpmem_attachment *attachment = vma->vm_private_data;
-	struct request request = {
+	struct debugger_access request = {
 		.access.attachment = attachment,
 		.access.address = address & PAGE_MASK,
 		.access.flags = write ? XPMEM_ACCESS_WRITE : 0,
