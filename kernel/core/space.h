@@ -57,7 +57,7 @@ struct xpmem_invalidations {
 	struct work_struct clearing;
 
 	/* A starved fault, for which invalidations of its page hold off. */
-	struct task_struct *starved;	/* xpmem_hold_off_end() seeks its own write, unlocked */
+	struct task_struct *starved;	/* only compared */
 	unsigned long starved_source;
 	unsigned long hold_off_until;	/* jiffies */
 };
@@ -79,6 +79,7 @@ struct xpmem_retry {
 	unsigned long decided;		/* jiffies */
 	u8 attempts;
 	u8 verdict;			/* enum xpmem_outcome: a refusal, or XPMEM_DONE */
+	bool was_mapped;		/* so the access is over, unless its retry comes here */
 	bool write;
 };
 

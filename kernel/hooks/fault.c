@@ -54,7 +54,7 @@ static struct xpmem_retry take_retry(const struct xpmem_access *fault)
 }
 
 static void leave_retry(const struct xpmem_access *fault, unsigned int attempts,
-			enum xpmem_outcome verdict)
+			enum xpmem_outcome result)
 {
 	struct xpmem_space *importer = fault->attachment->importer;
 	struct xpmem_retry *slot = retry_slot(fault);
@@ -64,7 +64,8 @@ static void leave_retry(const struct xpmem_access *fault, unsigned int attempts,
 	slot->address = fault->address;
 	slot->write = is_write(fault);
 	slot->attempts = min_t(unsigned int, attempts, ATTEMPTS_BEFORE_HOLD_OFF);
-	slot->verdict = verdict;
+	slot->verdict = xpmem_is_refusal(result) ? result : XPMEM_DONE;
+	slot->was_mapped = result == XPMEM_DONE;
 	slot->decided = jiffies;
 	spin_unlock(&importer->lock);
 }
@@ -84,15 +85,17 @@ static void await_change(const struct xpmem_access *fault, enum xpmem_outcome re
 		schedule_timeout_killable(1);
 }
 
+static void count_fault(const struct xpmem_access *fault)
+{
+	xpmem_count(&fault->attachment->importer->process, XPMEM_IOC_COUNT_FAULTS, 1);
+	trace_xpmem_fault(fault->attachment, fault->address, is_write(fault) ? "write" : "read");
+}
+
 static vm_fault_t finish(const struct xpmem_access *fault, vm_fault_t result)
 {
-	struct xpmem_attachment *attachment = fault->attachment;
-
 	if (unlikely(READ_ONCE(retry_slot(fault)->task) == current))
 		take_retry(fault);
-	xpmem_hold_off_end(attachment->owner);
-	xpmem_count(&attachment->importer->process, XPMEM_IOC_COUNT_FAULTS, 1);
-	trace_xpmem_fault(attachment, fault->address, is_write(fault) ? "write" : "read");
+	count_fault(fault);
 	return result;
 }
 
@@ -115,10 +118,10 @@ static vm_fault_t wait_and_retry(struct xpmem_access *fault, unsigned int attemp
 
 	result = xpmem_obtain(fault);
 	await_change(fault, result);
-	if (result)
-		leave_retry(fault, attempts + 1, xpmem_is_refusal(result) ? result : XPMEM_DONE);
-	else
-		finish(fault, VM_FAULT_RETRY);
+	/* The page may go again before the retry has its lock, so the attempt counts. */
+	leave_retry(fault, attempts + 1, result);
+	if (result == XPMEM_DONE)
+		count_fault(fault);
 	xpmem_attachment_put(attachment);
 	return VM_FAULT_RETRY;
 }
@@ -166,9 +169,11 @@ static vm_fault_t handle_slowly(struct xpmem_access *fault, enum xpmem_outcome r
 		retry.verdict = XPMEM_DONE;
 	if (retry.verdict)
 		return refuse(fault, retry.verdict);
+	if (retry.was_mapped && !(fault->vmf->flags & FAULT_FLAG_TRIED))
+		retry.attempts = 0;
 	/* A huge entry can be made only under the importer's lock, where we could lose for ever. */
 	if (fault->flags & XPMEM_ACCESS_HUGE && retry.attempts >= ATTEMPTS_BEFORE_ONE_PAGE) {
-		leave_retry(fault, retry.attempts, XPMEM_DONE);
+		leave_retry(fault, retry.attempts, result);
 		return VM_FAULT_FALLBACK;
 	}
 	return wait_and_retry(fault, retry.attempts);

@@ -12,7 +12,6 @@
  *
  * A peer's claim outlasts its use, so one that comes back to the chunk writes no shared cache line.
  */
-#include <linux/delay.h>
 #include <linux/slab.h>
 
 #include "compat/page_table.h"
@@ -218,30 +217,19 @@ static bool has_starved_fault(struct xpmem_invalidations *state)
 }
 
 /*
- * Makes invalidations of @source wait for the caller. Takes the space's lock. One fault at a time;
- * another starved one takes its turn afterwards.
+ * Makes invalidations of @source wait for a while, in which the caller's fault and then its access
+ * can happen. Takes the space's lock. Another starved fault takes its turn afterwards.
  */
-void xpmem_hold_off_begin(struct xpmem_space *space, unsigned long source)
+void xpmem_hold_off(struct xpmem_space *space, unsigned long source)
 {
 	struct xpmem_invalidations *state = &space->invalidations;
 
 	spin_lock(&space->lock);
 	if (state->starved == current || !has_starved_fault(state)) {
-		WRITE_ONCE(state->starved, current);
+		state->starved = current;
 		state->starved_source = source;
 		state->hold_off_until = jiffies + HOLD_OFF_TIME;
 	}
-	spin_unlock(&space->lock);
-}
-
-/* Lets invalidations go on, if they were waiting for the caller. May take the space's lock. */
-void xpmem_hold_off_end(struct xpmem_space *space)
-{
-	if (likely(READ_ONCE(space->invalidations.starved) != current))
-		return;
-	spin_lock(&space->lock);
-	if (space->invalidations.starved == current)
-		WRITE_ONCE(space->invalidations.starved, NULL);
 	spin_unlock(&space->lock);
 }
 
@@ -251,19 +239,15 @@ static bool must_hold_off(struct xpmem_invalidations *state, const struct xpmem_
 	       overlaps(range, state->starved_source, state->starved_source + PAGE_SIZE);
 }
 
-/* Polls, so that the access itself has time to happen after its fault has mapped the page. */
-static noinline void hold_off(struct xpmem_space *space, const struct xpmem_open_range *range)
+static noinline void await_starved_fault(struct xpmem_space *space)
 __must_hold(&space->lock)
 {
-	unsigned long deadline = jiffies + HOLD_OFF_TIME;
+	long left = space->invalidations.hold_off_until - jiffies;
 
 	xpmem_count(&space->process, XPMEM_IOC_COUNT_HOLD_OFFS, 1);
-	do {
-		spin_unlock(&space->lock);
-		usleep_range(100, 200);
-		spin_lock(&space->lock);
-	} while (must_hold_off(&space->invalidations, range) && time_before(jiffies, deadline) &&
-		 !fatal_signal_pending(current));
+	spin_unlock(&space->lock);
+	schedule_timeout_killable(max(left, 0L));
+	spin_lock(&space->lock);
 }
 
 /* Needs the space's lock, which it drops for a starved fault if it may block. */
@@ -273,7 +257,7 @@ void xpmem_range_open(struct xpmem_space *space, const struct xpmem_open_range *
 	struct xpmem_invalidations *state = &space->invalidations;
 
 	if (unlikely(must_hold_off(state, range)) && blockable)
-		hold_off(space, range);
+		await_starved_fault(space);
 	if (likely(state->open_count < state->open_capacity) || grow_open_ranges(state))
 		state->open[state->open_count++] = *range;
 	else

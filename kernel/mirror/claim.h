@@ -32,9 +32,7 @@ bool xpmem_claim_try(struct xpmem_space *space, struct xpmem_claim *claim, unsig
 void xpmem_claim_end(struct xpmem_space *space, struct xpmem_claim *claim);
 bool xpmem_range_is_quiet(struct xpmem_space *space, unsigned long start, unsigned long end);
 void xpmem_wait_for_invalidations(struct xpmem_space *space, unsigned long source);
-
-void xpmem_hold_off_begin(struct xpmem_space *space, unsigned long source);
-void xpmem_hold_off_end(struct xpmem_space *space);
+void xpmem_hold_off(struct xpmem_space *space, unsigned long source);
 
 /* Returns the peer's claim or, if another thread has that, @spare. */
 static inline struct xpmem_claim *xpmem_claim_take(struct xpmem_peer *peer,

@@ -254,8 +254,9 @@ static enum xpmem_outcome map_base_pages(struct installation *job, pmd_t *pmd)
 		xpmem_anchors_begin(attachment);
 	old = ptep_get_lockless(job->pte);
 	/* Only a change that nobody announced leaves an entry of another page. */
-	if (pte_present(old) && (WARN_ON_ONCE(pte_pfn(old) != xpmem_gist_pfn(job->found->gist)) ||
-				 (access->flags & XPMEM_ACCESS_WRITE && !XPMEM_FAULT_FLUSHES_ENTRY)))
+	if (pte_present(old) &&
+	    (WARN_ON_ONCE(pte_pfn(old) != xpmem_gist_pfn(job->found->gist)) ||
+	     (access->flags & XPMEM_ACCESS_WRITE && !pte_write(old) && !XPMEM_FAULT_FLUSHES_ENTRY)))
 		xpmem_zap(attachment, job->floor, job->ceiling);
 
 	lock = pte_lockptr(attachment->importer->mm, pmd);

@@ -157,7 +157,7 @@ static enum xpmem_outcome resolve_claimed(struct resolution *resolution)
 	return result;
 }
 
-/* Needs the owner's mmap lock and none of the importer's. Faults nothing in. */
+/* Needs the owner's mmap lock. Faults nothing in. */
 static enum xpmem_outcome resolve(struct resolution *resolution)
 {
 	struct xpmem_space *owner = resolution->attachment->owner;
@@ -170,7 +170,7 @@ static enum xpmem_outcome resolve(struct resolution *resolution)
 	if (result)
 		return result;
 	if (resolution->flags & XPMEM_ACCESS_STARVED)
-		xpmem_hold_off_begin(owner, resolution->source);
+		xpmem_hold_off(owner, resolution->source);
 	if (resolution->flags & XPMEM_ACCESS_ONE_PAGE || !entries_are_plain(resolution->found.vma))
 		size = PAGE_SIZE;
 	return xpmem_claim_stake(owner, resolution->found.claim, resolution->found.vma,

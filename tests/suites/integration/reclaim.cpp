@@ -3,6 +3,9 @@
 
 #include "integration/helpers.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 using namespace xpmem::test;
 
 TEST_CASE("attached pages are swapped out, and come back with the importer's writes") {
@@ -51,6 +54,9 @@ TEST_CASE("atomics stay exact while their pages are being reclaimed") {
     pairing shared{pages(4), GENERATE(&private_source, &shmem_source)};
     check_counting_during(shared, 20, [](std::byte* memory, std::size_t size) {
         const auto before = counter(XPMEM_IOC_COUNT_INVALIDATIONS, getpid());
+        // Moving no pages drains every CPU's batch of new ones, which MADV_PAGEOUT would pass over.
+        int node = 0;
+        syscall(SYS_move_pages, 0, 0, &memory, &node, &node, 0);
         advise(memory, size, MADV_PAGEOUT); // may only clear the accessed bits
         advise(memory, size, MADV_PAGEOUT);
         return counter(XPMEM_IOC_COUNT_INVALIDATIONS, getpid()) > before;

@@ -257,6 +257,28 @@ TEST_CASE("a fault waits, killably, for an owner that holds its mmap lock", "[te
     driver.let_go();
 }
 
+// A fault that began afresh after each loss would never get to hold the owner's invalidations off.
+TEST_CASE("a fault that loses its page before its retry is still the same fault") {
+    const other_driver driver;
+    stalled_peers both;
+    const pid_t importer = both.importer.pid();
+    const auto slow_faults = counter(XPMEM_IOC_COUNT_SLOW_FAULTS, importer);
+    const auto mapped = counter(XPMEM_IOC_LEVEL_MAPPED_PAGES, importer);
+    std::byte* const other = both.importer.run([] { return map_filled(pages(1), 0); });
+    driver.watch(both.importer, other, pages(1));
+    const auto locking = both.importer.start([=] { protect(other, pages(1), PROT_NONE); });
+    REQUIRE(driver.comes_to_hold(1)); // with the mmap lock that the retry needs
+
+    both.page.supply(3);
+    REQUIRE(eventually([=] { return counter(XPMEM_IOC_LEVEL_MAPPED_PAGES, importer) > mapped; }));
+    both.owner.run([at = both.source.memory + pages(40)] { advise(at, pages(1), MADV_DONTNEED); });
+    driver.let_go();
+    locking.get();
+    REQUIRE(both.page.is_awaited());
+    CHECK(both.finish() == pattern_byte(2));
+    CHECK(counter(XPMEM_IOC_COUNT_SLOW_FAULTS, importer) == slow_faults);
+}
+
 TEST_CASE("a fault passes between invalidations that are held open on both sides of its page") {
     const other_driver driver;
     two_peers both{driver.watched_source()};
