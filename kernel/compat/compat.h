@@ -56,7 +56,7 @@
 #endif
 
 /* int, and bool in newer kernels. */
-typedef typeof(((struct mmu_notifier_ops *)NULL)->clear_young(NULL, NULL, 0, 0)) xpmem_young_t;
+#define xpmem_young_t typeof(((struct mmu_notifier_ops *)NULL)->clear_young(NULL, NULL, 0, 0))
 
 #ifndef HAVE_FOLIOS
 /* Macros, so that they also replace whatever part of the interface was backported. */

@@ -7,8 +7,8 @@
 #ifndef XPMEM_ANCHOR_H
 #define XPMEM_ANCHOR_H
 
-#include "mirror/scan.h"
-#include "mirror/zap.h"
+#include "compat/page_table.h"
+#include "core/attachment.h"
 
 /* A claim that serves without its VMA, which is then NULL, is on no such memory. */
 static inline bool xpmem_collapses_silently(struct vm_area_struct *vma)
@@ -46,13 +46,6 @@ static inline bool xpmem_lacks_anchor(struct xpmem_attachment *attachment,
 {
 	return xpmem_collapses_silently(vma) && !attachment->has_anchors &&
 	       xpmem_is_collapsible(xpmem_gist_page(gist), xpmem_source_of(attachment, address));
-}
-
-/* Few attachments need anchors, which slow every zap. The entries from before have none. */
-static inline void xpmem_anchors_begin(struct xpmem_attachment *attachment)
-{
-	xpmem_zap(attachment, 0, ULONG_MAX);
-	attachment->has_anchors = true;
 }
 
 #endif /* XPMEM_ANCHOR_H */

@@ -250,8 +250,11 @@ static enum xpmem_outcome map_base_pages(struct installation *job, pmd_t *pmd)
 	if (!job->pte)
 		return XPMEM_LACKS_TABLE;
 	if (job->found->pte &&
-	    xpmem_lacks_anchor(attachment, job->found->vma, job->found->gist, access->address))
-		xpmem_anchors_begin(attachment);
+	    xpmem_lacks_anchor(attachment, job->found->vma, job->found->gist, access->address)) {
+		/* Few attachments need anchors, which slow every zap. Earlier entries have none. */
+		xpmem_zap(attachment, 0, ULONG_MAX);
+		attachment->has_anchors = true;
+	}
 	old = ptep_get_lockless(job->pte);
 	/* Only a change that nobody announced leaves an entry of another page. */
 	if (pte_present(old) &&

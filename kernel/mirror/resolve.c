@@ -8,6 +8,7 @@
 #include "mirror/claim.h"
 #include "mirror/map.h"
 #include "mirror/resolve.h"
+#include "mirror/scan.h"
 
 struct resolution {
 	const struct xpmem_access *access;

@@ -236,8 +236,8 @@ std::string bookkeeping_table(const meter& by) {
     if (const maybe_figure touched = figures["inflation_touched.pages"]) {
         text += fmt::format(
             "\nPages that the owner never touched are created ahead of an importer that writes them in a "
-            "row. In "
-            "a mix of\nscattered and sequential writes to {} such pages, the owner ends up with {}.\n",
+            "row. In a mix of\nscattered and sequential writes to {} such pages, the owner ends up with "
+            "{}.\n",
             whole(touched), whole(figures["inflation_created.pages"]));
     }
     return text;
