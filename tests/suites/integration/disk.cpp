@@ -54,6 +54,8 @@ TEST_CASE("a file's pages are evicted under an attachment, and read back") {
     REQUIRE(shared.view_fills(2));
     REQUIRE(file.disk_holds(2));
     REQUIRE(shared.in_owner(&page_out));
+    // Reclaim may have unmapped them and then left them in the cache.
+    REQUIRE(posix_fadvise(file.cached.get(), 0, 0, POSIX_FADV_DONTNEED) == 0);
     const auto read_in = vmstat("pgpgin");
     scribble_on_free_pages();
     CHECK(shared.view_holds(2));

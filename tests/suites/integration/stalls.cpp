@@ -260,7 +260,14 @@ TEST_CASE("a fault waits, killably, for an owner that holds its mmap lock", "[te
 // A fault that began afresh after each loss would never get to hold the owner's invalidations off.
 TEST_CASE("a fault that loses its page before its retry is still the same fault") {
     const other_driver driver;
-    stalled_peers both;
+    two_peers both;
+    const missing_page page{both.owner, both.source.memory + pages(40)};
+    // Unlike a program's own fault, this one marks its very first retry as one on every kernel.
+    static std::atomic<int> result = 1;
+    both.importer.run([at = both.view + pages(40)] {
+        std::thread{[at] { result = xpmem_prefault(at, pages(1), 0); }}.detach();
+    });
+    REQUIRE(page.is_awaited());
     const pid_t importer = both.importer.pid();
     const auto slow_faults = counter(XPMEM_IOC_COUNT_SLOW_FAULTS, importer);
     const auto mapped = counter(XPMEM_IOC_LEVEL_MAPPED_PAGES, importer);
@@ -269,13 +276,14 @@ TEST_CASE("a fault that loses its page before its retry is still the same fault"
     const auto locking = both.importer.start([=] { protect(other, pages(1), PROT_NONE); });
     REQUIRE(driver.comes_to_hold(1)); // with the mmap lock that the retry needs
 
-    both.page.supply(3);
+    page.supply(3);
     REQUIRE(eventually([=] { return counter(XPMEM_IOC_LEVEL_MAPPED_PAGES, importer) > mapped; }));
     both.owner.run([at = both.source.memory + pages(40)] { advise(at, pages(1), MADV_DONTNEED); });
     driver.let_go();
     locking.get();
-    REQUIRE(both.page.is_awaited());
-    CHECK(both.finish() == pattern_byte(2));
+    REQUIRE(page.is_awaited());
+    page.supply(2);
+    CHECK(both.importer.run([] { return eventually([] { return result == 0; }); }));
     CHECK(counter(XPMEM_IOC_COUNT_SLOW_FAULTS, importer) == slow_faults);
 }
 
