@@ -334,7 +334,9 @@ TEST_CASE("no checked copy is still writing when its owner's mprotect returns") 
         };
         int late = 0;
         for (int round = 0; round < 100; ++round) {
-            let_copies_end(); // the first may pin its pages, which nothing waits for
+            // A copy pins clean pages, and nothing waits for that. RHEL 9.6's mprotect leaves them clean.
+            fill(memory, size, 1);
+            let_copies_end();
             protect(memory, size, PROT_READ);
             const long at_return = *last;
             let_copies_end();

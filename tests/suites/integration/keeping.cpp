@@ -288,6 +288,9 @@ TEST_CASE("a kept page that turns out to be broken is not served", "[teardown]")
     const std::string injector = "/sys/devices/system/memory/hard_offline_page";
     if (!exists(injector))
         skip("this kernel handles no memory failures");
+    if (read_file("/proc/meminfo").find("CmaTotal:") != std::string::npos &&
+        read_field("/proc/meminfo", "CmaTotal") > 0)
+        skip("the module copies the pages of a zone that has a contiguous memory area");
     pairing shared{pages(4)};
     REQUIRE(shared.view_holds(pairing::first));
     // This drains the LRU's batches, whose references would have the page copied and not taken.
