@@ -121,7 +121,7 @@ constexpr std::array known_shapes{
 
 std::string expression_for_field(std::string_view name, uid_t owner) {
     if (name.starts_with("uid"))
-        return fmt::format(fmt::runtime(fmt::format("{{{}}}", name.substr(3))), owner);
+        return fmt::vformat(fmt::format("{{{}}}", name.substr(3)), fmt::make_format_args(owner));
     const auto* found = std::find_if(shape_fields.begin(), shape_fields.end(),
                                      [&](const field& each) { return each.name == name; });
     assert(found != shape_fields.end());
