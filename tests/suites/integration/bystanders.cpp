@@ -128,6 +128,7 @@ TEST_CASE("the exit of an owner that is in swap reads back its mailbox, and kill
 }
 
 TEST_CASE("copies that do not fit the owner's cgroup are given up, and the event says so", "[teardown]") {
+    require_small_pages();
     const cgroup job;
     job.set("memory.max", 4_MiB);
     peer bystander;
@@ -174,6 +175,7 @@ TEST_CASE("a fork loses no kept page in a cgroup that is full of page cache", "[
 }
 
 TEST_CASE("served pages count against the lingering limit, and yield to a full cgroup", "[teardown]") {
+    require_small_pages();
     const auto linger = module_parameter("linger_ms", 1);
     const bool limited = GENERATE(false, true);
     const std::size_t step = 2_MiB;
@@ -192,11 +194,11 @@ TEST_CASE("served pages count against the lingering limit, and yield to a full c
         shared.in_owner([=](std::byte* memory, std::size_t) { unmap(memory + at, step); });
         CHECK((touch(shared.view + at, step) == 0 || limited));
     }
-    CHECK(counter(XPMEM_IOC_LEVEL_LINGERING_PAGES) <= std::max<std::size_t>(8_MiB / page_size(), 512));
+    CHECK(counter(XPMEM_IOC_LEVEL_LINGERING_PAGES) <= 8_MiB / page_size());
     CHECK(job.field("memory.events", "oom_kill") == 0);
     scribble_on_free_pages();
     CHECK(never_wrong(shared.view, shared.size, 2));
-    CHECK((read_byte(shared.view) == -SIGBUS || page_size() > 4_KiB));
+    CHECK(read_byte(shared.view) == -SIGBUS);
 }
 
 TEST_CASE("a lingering page that reclaim took names that as its cause", "[teardown]") {
@@ -219,6 +221,7 @@ TEST_CASE("a lingering page that reclaim took names that as its cause", "[teardo
 }
 
 TEST_CASE("dead owners' copies of a file that lives on yield to the rest of their cgroup", "[teardown]") {
+    require_small_pages();
     const cgroup job;
     job.set("memory.max", 16_MiB);
     const descriptor file = memory_file(0, GENERATE(0U, MFD_ALLOW_SEALING));

@@ -100,6 +100,11 @@ bool await_numa_scan(std::byte* memory, std::size_t /*size*/) {
     return true;
 }
 
+void require_small_pages() {
+    if (page_size() != 4_KiB)
+        skip("its sizes are chosen for pages of 4 KiB");
+}
+
 bool page_out(std::byte* memory, std::size_t size) {
     return eventually([=] {
         // Reclaim passes over pages that wait in a CPU's list of new pages. Migration drains those.

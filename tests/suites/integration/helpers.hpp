@@ -37,6 +37,9 @@ bool move_to_other_node(std::byte* memory, std::size_t size);
 /// Spins on the other node until NUMA balancing has scanned this process. Returns whether it did.
 bool await_numa_scan(std::byte* memory, std::size_t size);
 
+/// For a case whose sizes are in bytes, while those of mailboxes and faults are in pages.
+void require_small_pages();
+
 /// Has the kernel reclaim the memory, and returns whether none of it is left mapped.
 bool page_out(std::byte* memory, std::size_t size);
 

@@ -153,6 +153,7 @@ TEST_CASE("a range lingers once, however many read it", "[teardown]") {
 }
 
 TEST_CASE("lingering pages yield to a full cgroup", "[teardown]") {
+    require_small_pages();
     const auto linger = linger_for_ever();
     const cgroup job;
     job.set("memory.max", 12_MiB);
@@ -203,6 +204,7 @@ TEST_CASE("a small shared mailbox does not yield to a full cgroup", "[teardown]"
 }
 
 TEST_CASE("a mailbox does not hold on to the large file that it was part of", "[teardown]") {
+    require_small_pages();
     const cgroup job;
     pairing shared{16_MiB, untouched_source};
     job.add(shared.owner.pid());
@@ -217,6 +219,7 @@ TEST_CASE("a mailbox does not hold on to the large file that it was part of", "[
 }
 
 TEST_CASE("two owners' mailboxes in one large file do not hold on to it, and become two", "[teardown]") {
+    require_small_pages();
     const cgroup job;
     descriptor file = memory_file(16_MiB, MFD_ALLOW_SEALING);
     pairing one{16_MiB, file_source(file)};

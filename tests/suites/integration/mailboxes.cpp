@@ -135,6 +135,7 @@ TEST_CASE("a mailbox that was read back from swap survives, and is writable", "[
 }
 
 TEST_CASE("a shared mailbox survives in swap, and when its owner has dropped its entries", "[teardown]") {
+    require_small_pages();
     const swap_space swap;
     const std::vector<source_kind> kinds{shmem_source, sealable_source};
     check_survives(kinds, [](pairing& shared) { REQUIRE(shared.in_owner(&page_out)); });
@@ -154,6 +155,7 @@ TEST_CASE("munmap and exit lift no protection from a mailbox", "[teardown]") {
 }
 
 TEST_CASE("a buffer in the same attachment does not cost the mailbox", "[teardown]") {
+    require_small_pages();
     const auto linger = module_parameter("linger_ms", 3'600'000);
     const auto limit = module_parameter("keep_limit", 4_MiB);
     const std::size_t mailbox = GENERATE(0_MiB, 15_MiB);
@@ -200,6 +202,7 @@ void check_mailboxes_of(std::size_t owners, std::size_t buffer, source_kind kind
 } // namespace
 
 TEST_CASE("the buffers of owners that exit in turn do not cost their mailboxes", "[teardown][bulk]") {
+    require_small_pages();
     const auto limit = module_parameter("keep_limit", 2 * pmd_size());
     check_mailboxes_of(12, pmd_size(), GENERATE(&private_source, &huge_source, &shmem_source));
 }
