@@ -203,20 +203,20 @@ TEST_CASE("six processes that attach each other, copy, remap and fork are all re
 }
 
 TEST_CASE("the zaps of an attachment that lies in its own source do not recurse", "[teardown]") {
-    const std::size_t third = pages(32);
+    const std::size_t part = pages(32);
     peer process;
     CHECK(process.run([=] {
-        std::byte* const room = map_aligned(4 * third, pmd_size());
-        fill(room, third, 1);
-        const auto apid = get_permit(make_segment(room, 3 * third));
-        unmap(room + third, 2 * third);
+        std::byte* const room = map_aligned(6 * part, pmd_size());
+        fill(room, part, 1);
+        const auto apid = get_permit(make_segment(room, 2 * part));
+        unmap(room + part, 4 * part);
         // Only the kernel may choose such an address, and it fills the other gaps first.
         std::byte* view = nullptr;
-        for (int attempt = 0; attempt < 1000 && view != room + third; ++attempt)
-            view = attach(apid, 0, 2 * third);
-        const bool was_filled = view == room + third && holds(view, third, 1);
-        advise(room, third, MADV_DONTNEED);
-        return was_filled && is_zero(view, third);
+        for (int attempt = 0; attempt < 1000 && view != room + part; ++attempt)
+            view = attach(apid, 0, 2 * part);
+        const bool was_filled = view == room + part && holds(view, part, 1);
+        advise(room, part, MADV_DONTNEED);
+        return was_filled && is_zero(view, part);
     }));
     CHECK(process.kill() == -SIGKILL);
 }
