@@ -96,6 +96,11 @@ step-page-table-check: step-build step-modules-debug
 step-movable: step-build step-modules-6.12
 	$(step) $(call guest,6.12) --append movablecore=50% tests/rig/driver/suites '[movable]' integration
 
+# Other guests have an AMD processor. On this one, mprotect(PROT_NONE) walks an attachment unannounced.
+step-l1tf: step-build step-modules-6.12
+	$(step) $(call guest,6.12) --l1tf sh -c 'grep -qw l1tf /proc/cpuinfo && exec "$$@"' sh \
+		tests/rig/driver/suites '~[slow]' conformance
+
 # Stands in for the vendors' kernels: Debian's oldest, with the fallbacks that it does not need itself.
 step-fallbacks: step-build
 	$(step) env XPMEM_KBUILD_FLAGS=XPMEM_FALLBACKS=1 $(call guest,5.10) --timeout 900 \

@@ -246,10 +246,13 @@ static inline void xpmem_use_preallocated_table(struct vm_fault *vmf)
 #if defined(CONFIG_ARCH_SUPPORTS_PMD_PFNMAP) && PMD_SHIFT - PAGE_SHIFT <= 9
 #define XPMEM_HUGE_FAULT_IF_SUPPORTED .huge_fault = xpmem_huge_fault,
 
+/*
+ * Where page_table_check exempts special PTEs, it still panics at a special PMD. With L1TF,
+ * mprotect_fixup() walks a VMA before it announces PROT_NONE, and that clears our huge entries.
+ */
 static inline bool xpmem_has_huge_mappings(void)
 {
-	/* Where that check exempts special PTEs, it still panics at a special PMD. */
-	return !xpmem_page_tables_are_checked();
+	return !xpmem_page_tables_are_checked() && !arch_has_pfn_modify_check();
 }
 
 static inline vm_fault_t xpmem_set_huge_entry(struct vm_fault *vmf, unsigned long pfn, bool write)

@@ -31,7 +31,7 @@ static bool take_guard(struct xpmem_space *importer)
 	return true;
 }
 
-/* Has the kernel clear the entries and flush the TLBs. lies_in_import() keeps that from recursing. */
+/* The kernel clears the entries and flushes the TLBs. lies_in_import() keeps it from recursing. */
 static void flush(struct xpmem_attachment *attachment, unsigned long start, unsigned long end)
 {
 	struct xpmem_space *importer = attachment->importer;
@@ -179,6 +179,8 @@ void xpmem_zap_for_change(struct xpmem_attachment *attachment)
 	mutex_lock(&attachment->lock);
 	attachment->vma_in_doubt = true;
 	xpmem_zap(attachment, 0, ULONG_MAX);
+	/* Invariant 2 must hold even if the kernel has removed an entry that we still count. */
+	attachment->mapped_end = 0;
 	mutex_unlock(&attachment->lock);
 }
 

@@ -15,6 +15,7 @@ a kernel warning, a hang, an early power-off, a leftover or a refused unload.
   --memory SIZE       in MiB, or with M or G (2G)
   --numa              two NUMA nodes
   --five-levels       five levels of page tables, on x86-64
+  --l1tf              an Intel processor with that bug, for which mprotect works differently
   --icount            one CPU, whose clock counts instructions as nanoseconds
   --kvm               use KVM instead of emulation
   --module PATH|none  load another xpmem.ko, or nothing
@@ -29,14 +30,15 @@ END
 }
 
 parse_options() {
-    kernel=6.12 cpus='' memory_mib=2048 numa=no la57=off icount=no kvm=no module='' timeout='' shares=()
-    scratch='' append='' plugin='' leak_scan=yes prepare_only=no
+    kernel=6.12 cpus='' memory_mib=2048 numa=no la57=off l1tf=no icount=no kvm=no module='' timeout=''
+    shares=() scratch='' append='' plugin='' leak_scan=yes prepare_only=no
     while [[ ${1-} == -* ]]; do
         case $1 in
         --) shift && break ;;
         -h | --help) usage && exit ;;
         --numa) numa=yes ;;
         --five-levels) la57=on ;;
+        --l1tf) l1tf=yes ;;
         --icount) icount=yes ;;
         --kvm) kvm=yes ;;
         --no-leak-scan) leak_scan=no ;;

@@ -30,6 +30,7 @@ add_processor() {
     x86_64)
         # "rep movsb" would count as one instruction per byte, and is slow to emulate.
         model=max,la57=$la57,erms=off,fsrm=off
+        [[ $l1tf == no ]] || model+=,vendor=GenuineIntel,family=6,model=85
         parameters+=" console=ttyS0 tsc=reliable no_timer_check pci=noacpi"
         ;;
     aarch64)
