@@ -5,7 +5,7 @@
 #include "core/attachment.h"
 #include "core/permit.h"
 
-/* Returns an attachment that is in no tree yet, or NULL. Allocates, so it needs no lock held. */
+/* Returns an attachment that is in no tree yet, or NULL. Allocates, so hold no lock. */
 struct xpmem_attachment *xpmem_attachment_create(struct xpmem_permit *permit,
 						 unsigned long source, unsigned long length)
 {

@@ -28,8 +28,8 @@ struct xpmem_attachment {
 
 	struct mutex lock;		/* protects the rest, and the importer's entries */
 	struct vm_area_struct *vma;
-	bool vma_in_doubt;		/* set by a change; only a fault proves that it is over */
-	bool revoked;			/* by xpmem_zap_for_good(): nothing is mapped any more */
+	bool vma_in_doubt;		/* set by a change; cleared by xpmem_map_prepare() */
+	bool revoked;			/* by xpmem_zap_for_good(); an unlocked read is a hint */
 	bool has_anchors;
 	unsigned long mapped_pages;
 	unsigned long mapped_start;	/* all entries lie between these, where the tables are safe */
@@ -70,7 +70,7 @@ static inline unsigned long xpmem_address_of(const struct xpmem_attachment *atta
 	return source - attachment->export.start + attachment->import.start;
 }
 
-/* Needs the lock. Reports read the count without it. */
+/* Needs the lock. Reports and attachment_was_used() read the count without it. */
 static inline void xpmem_count_mapped(struct xpmem_attachment *attachment, long pages)
 {
 	lockdep_assert_held(&attachment->lock);

@@ -88,7 +88,7 @@ void *xpmem_object_create(const struct xpmem_object_type *type, size_t size,
 	return object;
 }
 
-/* From here another thread may retire it, so the creator must no longer touch it. */
+/* Needs no lock. From here another thread may retire it, so the creator must not touch it. */
 void xpmem_object_publish(struct xpmem_object *object)
 {
 	/* Pairs with xpmem_object_is_published(). */
@@ -108,7 +108,7 @@ void xpmem_object_put(struct xpmem_object *object)
 	kfree_rcu(object, rcu);
 }
 
-/* Drops the holder's reference on an object that lookups do not find. */
+/* Drops the holder's reference on an object that lookups do not find. Needs no lock. */
 void xpmem_object_discard(struct xpmem_object *object)
 {
 	xa_erase(&object->holder->objects, object->slot);
@@ -116,7 +116,7 @@ void xpmem_object_discard(struct xpmem_object *object)
 	xpmem_object_put(object);
 }
 
-/* Takes the object from its holder. Of racing callers, one gets true. */
+/* Takes the object from its holder. Of racing callers, one gets true. Needs no lock. */
 bool xpmem_object_retire(struct xpmem_object *object)
 {
 	if (!xchg(&object->published, false))
@@ -175,7 +175,7 @@ void *xpmem_object_find_own(const struct xpmem_object_type *type, s64 id)
 	return ERR_PTR(-EACCES);
 }
 
-/* Returns a reference on the first object from @slot on, and updates @slot to match. */
+/* Returns a reference on the first object from @slot on, or NULL. Sets @slot. Needs no lock. */
 struct xpmem_object *xpmem_object_get_next(struct xpmem_space *holder, unsigned long *slot)
 {
 	struct xpmem_object *object;

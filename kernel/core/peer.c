@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which pages of a segment an importer has touched. Only an unmap changes that, and it is the
- * same size however many attachments there are, so an exit can afford to read it.
+ * Which pages of a segment an importer has touched. Only an unmap clears those bits, and more
+ * attachments add none, so an exit can afford to read them.
  */
 #include <linux/slab.h>
 
@@ -106,7 +106,7 @@ void xpmem_find_covered(struct xpmem_touched *touched, unsigned long *bits)
 	spin_unlock(&peer->owner->lock);
 }
 
-/* For reports, so it takes no lock. */
+/* Counts the kept pages in the range, for reports. Takes only the peer's lock, and may sleep. */
 unsigned long xpmem_peer_count_kept(struct xpmem_peer *peer, unsigned long start,
 				    unsigned long last)
 {
@@ -116,7 +116,7 @@ unsigned long xpmem_peer_count_kept(struct xpmem_peer *peer, unsigned long start
 
 	xpmem_for_each_touched_by(touched, peer, start, last) {
 		xpmem_select(bits, touched->node.start, start, last);
-		bitmap_and(bits, bits, touched->kept, XPMEM_CHUNK_PAGES);
+		data_race(bitmap_and(bits, bits, touched->kept, XPMEM_CHUNK_PAGES));
 		pages += xpmem_count_bits(bits);
 		cond_resched();
 	}
@@ -174,7 +174,7 @@ void xpmem_touched_clear(struct xpmem_touched *touched, unsigned long start, uns
 		if (!bits[i])
 			continue;
 		if (bits[i] & touched->pages[i])
-			touched->was_unmapped = true;
+			WRITE_ONCE(touched->was_unmapped, true);
 		atomic_long_andnot(bits[i], (atomic_long_t *)touched->pages + i);
 		atomic_long_andnot(bits[i] & ~touched->kept[i], (atomic_long_t *)touched->edges + i);
 	}

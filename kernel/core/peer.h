@@ -18,7 +18,7 @@ struct xpmem_touched {
 	DECLARE_PAGE_BITS(pages);	/* faults have covered these, in the present mapping */
 	DECLARE_PAGE_BITS(edges);	/* a run starts here, whatever lies before it */
 
-	/* Written under the lock of the owner's table of kept pages. Reports read without it. */
+	/* Under the kept pages' lock, except in cause.c and xpmem_peer_count_kept(). */
 	DECLARE_PAGE_BITS(kept);	/* the table holds these for the peer */
 	u8 loss;			/* enum xpmem_ioc_reason: why it lacks some, or 0 */
 	bool was_unmapped;		/* so @pages is not all that was ever touched */

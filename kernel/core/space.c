@@ -33,7 +33,7 @@ struct xpmem_space *xpmem_space_find(void)
 	return find_by_mm(current->mm);
 }
 
-/* Returns a reference on the first space from @serial on, and updates @serial to match. */
+/* Returns a reference on the first space from @serial on, or NULL. Sets @serial. Needs no lock. */
 struct xpmem_space *xpmem_space_get_next(unsigned long *serial)
 {
 	struct xpmem_space *space;
@@ -72,7 +72,7 @@ void xpmem_space_put(struct xpmem_space *space)
 		queue_work(xpmem_workqueue, &space->free_work);
 }
 
-/* Gives the space its serial number, so that publishing it cannot fail. */
+/* Gives the space its serial, so that publishing cannot fail. Allocates; returns 0 or an error. */
 int xpmem_space_reserve(struct xpmem_space *space)
 {
 	int error = xa_alloc_cyclic(&spaces_by_serial, &space->serial, NULL, xa_limit_32b,
@@ -90,7 +90,7 @@ void xpmem_space_publish(struct xpmem_space *space)
 	spin_unlock(&spaces_by_mm_lock);
 }
 
-/* The mm no longer leads to it. */
+/* The mm no longer leads to it. Needs no lock. */
 void xpmem_space_disown(struct xpmem_space *space)
 {
 	spin_lock(&spaces_by_mm_lock);
@@ -98,7 +98,7 @@ void xpmem_space_disown(struct xpmem_space *space)
 	spin_unlock(&spaces_by_mm_lock);
 }
 
-/* Reports no longer show it. */
+/* Reports no longer show it. Needs no lock. */
 void xpmem_space_unlist(struct xpmem_space *space)
 {
 	xa_erase(&spaces_by_serial, space->serial);

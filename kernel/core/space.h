@@ -22,11 +22,11 @@ struct xpmem_open_range {
  */
 struct xpmem_claim {
 	spinlock_t lock;		/* a copy holds it while it uses the tables or the pages */
-	atomic_t taken;			/* by the one task that may use or move it */
+	atomic_t taken;			/* by its one user; a hint to xpmem_spoil_claims() */
 
 	/* Written under the owner's lock. */
 	struct list_head link;		/* in the owner's claims, until it is stale */
-	bool stale;
+	bool stale;			/* by xpmem_spoil_claims(); its user reads it unlocked */
 	unsigned long start;
 	unsigned long end;
 	pmd_t *pmd;			/* of the range, if the claim needs no mmap lock; else NULL */

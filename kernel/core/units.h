@@ -4,7 +4,7 @@
 
 #include <linux/mm.h>
 
-/* The least that a fault maps. */
+/* What a fault usually maps. */
 #define XPMEM_BLOCK_PAGES	16UL
 #define XPMEM_BLOCK_SIZE	(XPMEM_BLOCK_PAGES << PAGE_SHIFT)
 

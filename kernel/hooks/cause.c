@@ -21,7 +21,7 @@ static int why_not_kept(struct xpmem_peer *peer, unsigned long source)
 		return XPMEM_IOC_REASON_OOM_KILL;
 	if (touched && test_bit(xpmem_page_bit(source), touched->pages))
 		return READ_ONCE(touched->loss) ?: XPMEM_IOC_REASON_NOT_KEEPABLE;
-	if (touched && touched->was_unmapped)
+	if (touched && READ_ONCE(touched->was_unmapped))
 		return XPMEM_IOC_REASON_NOT_KEEPABLE;
 	return XPMEM_IOC_REASON_UNTOUCHED;
 }

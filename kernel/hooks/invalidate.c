@@ -136,8 +136,8 @@ static void renew_note(struct xpmem_space *space, struct vm_area_struct *vma,
 }
 
 /*
- * Opens the range, and returns once no importer can use a page that is about to change. Takes the
- * locks from the attachment's on. Returns -EAGAIN where it would have to wait and may not.
+ * Opens the range, and returns once no importer can use a page that is about to change. Takes locks
+ * 5 to 7 of design.md. Returns -EAGAIN where it would have to wait and may not.
  */
 int xpmem_invalidate_start(struct mmu_notifier *notifier, const struct mmu_notifier_range *announced)
 {
@@ -162,7 +162,7 @@ int xpmem_invalidate_start(struct mmu_notifier *notifier, const struct mmu_notif
 	touched = unmap && tree_overlaps(&space->touched, &range);
 	spin_unlock(&space->lock);
 
-	/* The reaper has asked first, unless the interval notifier never got its place. */
+	/* xpmem_allow_reaping() has set @reaped, unless the interval notifier got no place. */
 	if (!blockable)
 		return exported && !READ_ONCE(state->reaped) ? -EAGAIN : 0;
 	if (announced->start >= announced->end)

@@ -33,7 +33,7 @@ static void close_vma(struct vm_area_struct *vma)
 		return;
 	importer = attachment->importer;
 	trace_xpmem_detach(attachment, vma->vm_start, vma_pages(vma));
-	/* Invariant 2: free_pgtables() has run. */
+	/* Invariant 2: free_pgtables() has run, after xpmem_zap_for_change(). */
 	WARN_ON_ONCE(READ_ONCE(attachment->mapped_end));
 	xpmem_attachment_revoke(attachment);
 

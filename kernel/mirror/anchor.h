@@ -10,7 +10,7 @@
 #include "compat/page_table.h"
 #include "core/attachment.h"
 
-/* A claim that serves without its VMA, which is then NULL, is on no such memory. */
+/* @vma is NULL if a claim serves without it, which never happens on such memory. */
 static inline bool xpmem_collapses_silently(struct vm_area_struct *vma)
 {
 	return XPMEM_COLLAPSE_IS_SILENT && vma && !vma_is_anonymous(vma) && !is_vm_hugetlb_page(vma);

@@ -57,9 +57,8 @@ static noinline bool grow_open_ranges(struct xpmem_invalidations *state)
 }
 
 /*
- * Spoils what overlaps [start, last], and waits for each copy there to finish its block. Claims
- * that nobody has taken go wherever they are, so that each costs its owner one visit. Needs the
- * space's lock.
+ * Spoils what overlaps [start, last], and waits for each copy there to finish its block. Idle
+ * claims go wherever they lie, so that no later invalidation visits them. Needs the space's lock.
  */
 void xpmem_spoil_claims(struct xpmem_invalidations *state, unsigned long start, unsigned long last)
 {
@@ -112,7 +111,7 @@ static enum xpmem_outcome stake(struct xpmem_space *space, struct xpmem_claim *c
 	claim->end = end;
 	claim->pmd = NULL;
 	if (unlikely(is_vm_hugetlb_page(vma)) && vma->vm_flags & VM_MAYSHARE) {
-		/* A VMA of any size may be left in a shared table. What is open was not widened. */
+		/* Even a small VMA may share a table, and open ranges were not widened to it. */
 		space->invalidations.shares_tables = true;
 		start &= PUD_MASK;
 		end = start + PUD_SIZE;
@@ -157,8 +156,8 @@ enum xpmem_outcome xpmem_claim_stake(struct xpmem_space *space, struct xpmem_cla
 }
 
 /*
- * Tries to move a taken claim so that it serves @source, and returns whether it does. Needs no
- * use of the mm: tear_down() takes the space's lock before any VMA or table goes.
+ * Moves a taken claim to serve @source, and returns whether it does. Tries the mmap lock under the
+ * space's. That needs no use of the mm: tear_down() takes the latter before any VMA or table goes.
  */
 bool xpmem_claim_try(struct xpmem_space *space, struct xpmem_claim *claim, unsigned long source,
 		     bool for_fault)
@@ -178,7 +177,7 @@ bool xpmem_claim_try(struct xpmem_space *space, struct xpmem_claim *claim, unsig
 	return staked && claim->pmd;
 }
 
-/* Ends a taken claim, as before a long wait, which no invalidation should pay for. Takes the lock. */
+/* Ends a taken claim, so that no invalidation pays for its long wait. Takes the space's lock. */
 void xpmem_claim_end(struct xpmem_space *space, struct xpmem_claim *claim)
 {
 	spin_lock(&space->lock);
@@ -250,7 +249,7 @@ __must_hold(&space->lock)
 	spin_lock(&space->lock);
 }
 
-/* Needs the space's lock, which it drops for a starved fault if it may block. */
+/* Opens @range and spoils its claims. Needs the space's lock, and drops it for a starved fault. */
 void xpmem_range_open(struct xpmem_space *space, const struct xpmem_open_range *range,
 		      bool blockable)
 {

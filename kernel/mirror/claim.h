@@ -44,7 +44,7 @@ static inline struct xpmem_claim *xpmem_claim_take(struct xpmem_peer *peer,
 	return spare;
 }
 
-/* Gives back what xpmem_claim_take() returned. The peer's claim stands, for its next taker. */
+/* Gives back a taken claim. The peer's stands; a spare one ends, under the owner's lock. */
 static inline void xpmem_claim_leave(struct xpmem_peer *peer, struct xpmem_claim *claim)
 {
 	if (likely(claim == &peer->claim))

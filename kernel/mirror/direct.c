@@ -69,7 +69,7 @@ static __always_inline unsigned long copy_claimed(struct xpmem_claim *claim, uns
 /*
  * Copies at most a block, up to the first page of either side that would need a fault, and
  * returns the number of bytes. The caller has taken @claim, which served @source a moment ago,
- * and has checked @buffer with access_ok().
+ * and has checked @buffer with access_ok(). Takes the claim's lock.
  */
 unsigned long xpmem_direct_copy(struct xpmem_claim *claim, unsigned long source,
 				void __user *buffer, unsigned long length, bool write)

@@ -132,8 +132,8 @@ static unsigned long dirty_if_shmem(const struct xpmem_claim *claim, unsigned lo
 }
 
 /*
- * Copies the owner's entries that allow the access, and returns whether any was new. A writer
- * leaves the others, which do_wp_page() would take away one by one.
+ * Copies the owner's entries that allow the access, and returns whether any was new. A write skips
+ * read-only ones, which do_wp_page() would take away one by one.
  */
 static __always_inline bool mirror_entries(struct installation *job, unsigned long address,
 					   unsigned long end, bool write)

@@ -17,7 +17,7 @@ struct resolution {
 	unsigned long source;
 	struct xpmem_finding found;
 	bool is_empty;			/* @source has a table, and nothing in it */
-	bool needs_own_copy;		/* says xpmem_needs_own_copy() of its page */
+	bool needs_own_copy;		/* as xpmem_needs_own_copy() found */
 };
 
 static enum xpmem_outcome check_source(struct xpmem_space *owner, struct vm_area_struct *vma,
@@ -36,7 +36,7 @@ static enum xpmem_outcome check_source(struct xpmem_space *owner, struct vm_area
 	return vma->vm_flags & VM_READ ? XPMEM_DONE : XPMEM_REFUSED_NO_ACCESS;
 }
 
-/* In these an entry may have no page behind it, or be writable only in a special way. */
+/* In other VMAs an entry may have no page behind it, or be writable only in a special way. */
 static bool entries_are_plain(struct vm_area_struct *vma)
 {
 	return !(vma->vm_flags & (VM_MIXEDMAP | VM_SHADOW_STACK));
@@ -78,7 +78,7 @@ static enum xpmem_outcome map_locked(struct resolution *resolution, struct page 
 	lockdep_assert_held(&attachment->lock);
 	if (attachment->revoked || xpmem_permit_is_revoked(attachment->permit))
 		return XPMEM_REFUSED_REMOVED;
-	/* xpmem_invalidate_start() passes over a chunk without one, so this comes first. */
+	/* xpmem_invalidate_start() skips a chunk that has no xpmem_touched, so look first. */
 	found->touched = xpmem_touched_find(attachment->peer, resolution->source);
 	if (!found->touched)
 		return XPMEM_LACKS_TOUCHED;
@@ -263,7 +263,7 @@ static enum xpmem_outcome resolve_borrowing(struct resolution *resolution)
 	return result;
 }
 
-/* A resident page of plain memory needs neither a use of the mm nor its lock, only a claim. */
+/* A resident page of plain memory needs no use of the mm, and its lock only to move the claim. */
 static enum xpmem_outcome resolve_resident(struct resolution *resolution)
 {
 	struct xpmem_claim *claim = resolution->found.claim;
@@ -277,8 +277,8 @@ static enum xpmem_outcome resolve_resident(struct resolution *resolution)
 }
 
 /*
- * Maps the page of @access from the owner's tables. May take the owner's mmap lock, by trylock
- * unless the access may wait, and takes the attachment's lock.
+ * Maps the page of @access from the owner's tables, or says why not. May take the owner's mmap
+ * lock, by trylock unless the access may wait, and takes the attachment's lock.
  */
 enum xpmem_outcome xpmem_resolve(const struct xpmem_access *access)
 {

@@ -55,6 +55,7 @@ bool xpmem_was_used(struct xpmem_space *space, unsigned long start, unsigned lon
 	unsigned int attachments = 0;
 	bool used = false;
 
+	/* Races with link_attachment(), whose attachment maps nothing yet. */
 	if (RB_EMPTY_ROOT(&space->exports.rb_root))
 		return false;
 	start &= PAGE_MASK;

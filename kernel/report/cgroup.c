@@ -7,7 +7,7 @@
 
 #ifdef CONFIG_CGROUPS
 
-/* Orders the writers of any copy. A reader may see a mix of two paths, whose last byte is NUL. */
+/* Orders the writers. xpmem_cgroup_describe() may see a mix of two paths, ending in NUL. */
 static DEFINE_SPINLOCK(copies_lock);
 
 /*
@@ -94,8 +94,8 @@ void xpmem_cgroup_describe(const struct xpmem_cgroup *copy, char path[XPMEM_IOC_
 
 	rcu_read_lock();
 	root = job_in(current->nsproxy->cgroup_ns->root_cset);
-	strscpy(path, cgroup_parent(root) ? below(root, copy->path) : copy->path,
-		XPMEM_IOC_CGROUP_SIZE);
+	data_race(strscpy(path, cgroup_parent(root) ? below(root, copy->path) : copy->path,
+			  XPMEM_IOC_CGROUP_SIZE));
 	rcu_read_unlock();
 }
 

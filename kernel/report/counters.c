@@ -56,6 +56,7 @@ int xpmem_counters_init(void)
 	return 0;
 }
 
+/* For the unload. */
 void xpmem_counters_exit(void)
 {
 	remove_proc_subtree("xpmem", NULL);

@@ -39,9 +39,10 @@ static bool add_event(struct xpmem_process *process, const struct xpmem_identity
 
 	event->time_ns = ktime_get_real_ns();
 	event->count = 1;
-	event->process = *xpmem_process_identify(process);
+	/* These race with xpmem_identity_refresh() and copy_path(). */
+	data_race(event->process = *xpmem_process_identify(process));
 	if (owner)
-		event->owner = *owner;
+		data_race(event->owner = *owner);
 	xpmem_journal_add(event, wanted);
 	return wanted;
 }
@@ -118,6 +119,7 @@ void xpmem_report_failed_mmap(struct xpmem_process *process, long error)
 		xpmem_report_denial(process, NULL, XPMEM_IOC_REASON_MAP_COUNT, false);
 }
 
+/* For the load. */
 void xpmem_events_init(void)
 {
 	/* Keeps ___ratelimit() from printing warnings of its own. */

@@ -9,7 +9,7 @@
 
 #include "report/identity.h"
 
-/* Makes the zeroed @identity the caller's. */
+/* Makes the zeroed @identity the caller's. Needs no lock. */
 void xpmem_identity_init(struct xpmem_identity *identity)
 {
 	struct pid *pid = task_tgid(current);
@@ -23,11 +23,11 @@ void xpmem_identity_init(struct xpmem_identity *identity)
 	xpmem_identity_refresh(identity);
 }
 
-/* Unlocked: a reader may see a mix of two names, but the last byte stays NUL. */
+/* Races with add_event() and the readers below. They may see a mix of two names, ending in NUL. */
 void xpmem_identity_refresh(struct xpmem_identity *identity)
 {
-	identity->uid = current_euid();
-	strscpy_pad(identity->name, current->group_leader->comm, sizeof(identity->name));
+	data_race(identity->uid = current_euid());
+	data_race(strscpy_pad(identity->name, current->group_leader->comm, sizeof(identity->name)));
 	xpmem_cgroup_follow(&identity->cgroup, task_tgid(current));
 }
 
@@ -55,19 +55,19 @@ bool xpmem_identity_is_visible(const struct xpmem_identity *identity)
 {
 	if (!xpmem_identity_global_pid(identity))
 		return false;
-	if (uid_eq(identity->uid, current_euid()) && xpmem_identity_pid(identity))
+	if (uid_eq(data_race(identity->uid), current_euid()) && xpmem_identity_pid(identity))
 		return true;
 	return ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
 }
 
-/* Writes what the caller's namespaces show of it. */
+/* Writes what the caller's namespaces show of it. Needs no lock. */
 void xpmem_identity_describe(const struct xpmem_identity *identity,
 			     struct xpmem_ioc_process *process, char cgroup[XPMEM_IOC_CGROUP_SIZE])
 {
 	if (!xpmem_identity_global_pid(identity))
 		return;
 	process->pid = xpmem_identity_pid(identity);
-	process->uid = from_kuid_munged(current_user_ns(), identity->uid);
-	memcpy(process->name, identity->name, sizeof(process->name));
+	process->uid = from_kuid_munged(current_user_ns(), data_race(identity->uid));
+	data_race(memcpy(process->name, identity->name, sizeof(process->name)));
 	xpmem_cgroup_describe(&identity->cgroup, cgroup);
 }

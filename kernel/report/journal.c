@@ -169,6 +169,7 @@ bool xpmem_event_after(u64 sequence, struct xpmem_event *event)
 	return node;
 }
 
+/* For the unload, when nobody else can hold the lock. */
 void xpmem_journals_exit(void)
 {
 	struct journal *journal, *next;

@@ -61,6 +61,7 @@ void xpmem_kept_add(struct xpmem_kept *kept)
 		list_lru_add_obj(&xpmem_evictable, &kept->evictable_link);
 }
 
+/* The owner is exiting. Needs the table's lock. */
 void xpmem_kept_stop_lingering(struct xpmem_kept *kept)
 {
 	count_lingering(kept, -xpmem_count_bits(kept->held));

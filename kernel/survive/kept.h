@@ -16,7 +16,7 @@ enum xpmem_page_state {
 
 struct xpmem_kept_page {
 	struct page *page;
-	int peers;			/* with the entry's: how many have its bit as kept */
+	int peers;			/* plus the entry's @peers: how many keep this page */
 	enum xpmem_page_state state;
 };
 

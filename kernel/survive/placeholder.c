@@ -34,7 +34,10 @@ static const struct vm_operations_struct placeholder_operations = {
 	.mremap = refuse_move,
 };
 
-/* The mmap hook, under the owner's mmap lock. It refuses any task but our worker. */
+/*
+ * The mmap hook. Needs the owner's mmap lock, and takes the table's. Returns -EINVAL to any task
+ * but our worker, and -EBUSY during a core dump.
+ */
 int xpmem_placeholder_mmap(struct xpmem_space *space, struct vm_area_struct *vma)
 {
 	struct xpmem_survival *survival = space->survival;

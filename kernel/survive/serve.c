@@ -84,7 +84,7 @@ static bool settle_at(struct xpmem_space *owner, unsigned long source)
 	return settled;
 }
 
-/* Maps the page of @access from the table. Takes the attachment's lock, and may reclaim. */
+/* Maps the kept page of @access, or says why not. Takes locks 5 and 6 of design.md; may reclaim. */
 enum xpmem_outcome xpmem_serve(const struct xpmem_access *access)
 {
 	struct xpmem_attachment *attachment = access->attachment;

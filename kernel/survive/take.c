@@ -15,7 +15,7 @@
 /* Enough for mailboxes. To read back more would fill a cgroup that had swapped it out to fit. */
 #define MAX_PAGES_IN_SWAP (SZ_1M >> PAGE_SHIFT)
 
-/* Starts a walk over what a peer may keep of [start, last], and does not yet. Needs the table's lock. */
+/* Starts a walk over what a peer may keep of [start, last] but lacks. Needs the table's lock. */
 void xpmem_run_begin(struct xpmem_run *run, struct xpmem_touched *touched, unsigned long start,
 		     unsigned long last)
 {
