@@ -105,10 +105,15 @@ void require_small_pages() {
         skip("its sizes are chosen for pages of 4 KiB");
 }
 
+void drain_new_pages() {
+    // do_pages_move() drains them even if it is given no page.
+    const int node = 0;
+    syscall(SYS_move_pages, 0, 0, nullptr, &node, nullptr, 0);
+}
+
 bool page_out(std::byte* memory, std::size_t size) {
     return eventually([=] {
-        // Reclaim passes over pages that wait in a CPU's list of new pages. Migration drains those.
-        syscall(SYS_move_pages, 0, 0, nullptr, &size, nullptr, 0);
+        drain_new_pages();
         advise(memory, size, MADV_PAGEOUT);
         return present_pages(memory, size) == 0;
     });

@@ -40,6 +40,9 @@ bool await_numa_scan(std::byte* memory, std::size_t size);
 /// For a case whose sizes are in bytes, while those of mailboxes and faults are in pages.
 void require_small_pages();
 
+/// Empties each CPU's batch of new pages, which MADV_PAGEOUT would pass over.
+void drain_new_pages();
+
 /// Has the kernel reclaim the memory, and returns whether none of it is left mapped.
 bool page_out(std::byte* memory, std::size_t size);
 

@@ -126,6 +126,27 @@ TEST_CASE("a thread that polls a page does not starve another's first write to i
     CHECK(faults <= 20 * writes);
 }
 
+TEST_CASE("another driver cannot register a notifier in the middle of a zap") {
+    const other_driver driver;
+    const descriptor latecomer = other_driver::open();
+    pairing shared{pages(32), shmem_source};
+    peer importer;
+    std::byte* const view = importer.run([all = shared.source] { return attach_all(all); });
+    REQUIRE(importer.run([=] { return holds(view, pages(1), pairing::first); }));
+    driver.watch(importer, view, shared.size);
+    const auto zapping =
+        shared.owner.start([all = shared.source] { advise(all.memory, all.size, MADV_DONTNEED); });
+    REQUIRE(driver.comes_to_hold(1));
+
+    const auto registering =
+        importer.start([device = latecomer.get()] { other_driver::subscribe(device, nullptr, 0); });
+    CHECK_FALSE(registering.ready(200ms));
+    driver.let_go();
+    zapping.get();
+    registering.get();
+    CHECK(ioctl(latecomer.get(), MOCK_NOTIFIER_UNPAIRED) == 0);
+}
+
 TEST_CASE("another driver registers notifiers in an importer whose pages are being zapped") {
     check_registrations_in_importer(100, 15);
 }

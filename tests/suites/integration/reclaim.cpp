@@ -54,9 +54,7 @@ TEST_CASE("atomics stay exact while their pages are being reclaimed") {
     pairing shared{pages(4), GENERATE(&private_source, &shmem_source)};
     check_counting_during(shared, 20, [](std::byte* memory, std::size_t size) {
         const auto before = counter(XPMEM_IOC_COUNT_INVALIDATIONS, getpid());
-        // Moving no pages drains every CPU's batch of new ones, which MADV_PAGEOUT would pass over.
-        int node = 0;
-        syscall(SYS_move_pages, 0, 0, &memory, &node, &node, 0);
+        drain_new_pages();
         advise(memory, size, MADV_PAGEOUT); // may only clear the accessed bits
         advise(memory, size, MADV_PAGEOUT);
         return counter(XPMEM_IOC_COUNT_INVALIDATIONS, getpid()) > before;
