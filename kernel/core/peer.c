@@ -116,6 +116,7 @@ unsigned long xpmem_peer_count_kept(struct xpmem_peer *peer, unsigned long start
 
 	xpmem_for_each_touched_by(touched, peer, start, last) {
 		xpmem_select(bits, touched->node.start, start, last);
+		/* Races with the writers in survive/, which at worst spoils the count. */
 		data_race(bitmap_and(bits, bits, touched->kept, XPMEM_CHUNK_PAGES));
 		pages += xpmem_count_bits(bits);
 		cond_resched();

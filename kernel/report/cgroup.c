@@ -7,7 +7,7 @@
 
 #ifdef CONFIG_CGROUPS
 
-/* Orders the writers. xpmem_cgroup_describe() may see a mix of two paths, ending in NUL. */
+/* Orders the writers of any copy. */
 static DEFINE_SPINLOCK(copies_lock);
 
 /*
@@ -94,6 +94,7 @@ void xpmem_cgroup_describe(const struct xpmem_cgroup *copy, char path[XPMEM_IOC_
 
 	rcu_read_lock();
 	root = job_in(current->nsproxy->cgroup_ns->root_cset);
+	/* copy_path() may leave us a mix of two paths, but the last byte stays NUL. */
 	data_race(strscpy(path, cgroup_parent(root) ? below(root, copy->path) : copy->path,
 			  XPMEM_IOC_CGROUP_SIZE));
 	rcu_read_unlock();

@@ -39,10 +39,10 @@ static bool add_event(struct xpmem_process *process, const struct xpmem_identity
 
 	event->time_ns = ktime_get_real_ns();
 	event->count = 1;
-	/* These race with xpmem_identity_refresh() and copy_path(). */
+	/* This races with xpmem_identity_refresh() and copy_path(). */
 	data_race(event->process = *xpmem_process_identify(process));
 	if (owner)
-		data_race(event->owner = *owner);
+		data_race(event->owner = *owner);	/* as above */
 	xpmem_journal_add(event, wanted);
 	return wanted;
 }

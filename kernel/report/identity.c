@@ -23,10 +23,11 @@ void xpmem_identity_init(struct xpmem_identity *identity)
 	xpmem_identity_refresh(identity);
 }
 
-/* Races with add_event() and the readers below. They may see a mix of two names, ending in NUL. */
+/* Updates the caller's @identity without a lock, while add_event() and others may read it. */
 void xpmem_identity_refresh(struct xpmem_identity *identity)
 {
-	data_race(identity->uid = current_euid());
+	WRITE_ONCE(identity->uid, current_euid());
+	/* They may see a mix of two names, but the last byte stays NUL. */
 	data_race(strscpy_pad(identity->name, current->group_leader->comm, sizeof(identity->name)));
 	xpmem_cgroup_follow(&identity->cgroup, task_tgid(current));
 }
@@ -55,7 +56,7 @@ bool xpmem_identity_is_visible(const struct xpmem_identity *identity)
 {
 	if (!xpmem_identity_global_pid(identity))
 		return false;
-	if (uid_eq(data_race(identity->uid), current_euid()) && xpmem_identity_pid(identity))
+	if (uid_eq(READ_ONCE(identity->uid), current_euid()) && xpmem_identity_pid(identity))
 		return true;
 	return ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
 }
@@ -67,7 +68,8 @@ void xpmem_identity_describe(const struct xpmem_identity *identity,
 	if (!xpmem_identity_global_pid(identity))
 		return;
 	process->pid = xpmem_identity_pid(identity);
-	process->uid = from_kuid_munged(current_user_ns(), data_race(identity->uid));
+	process->uid = from_kuid_munged(current_user_ns(), READ_ONCE(identity->uid));
+	/* Races with xpmem_identity_refresh(). */
 	data_race(memcpy(process->name, identity->name, sizeof(process->name)));
 	xpmem_cgroup_describe(&identity->cgroup, cgroup);
 }
