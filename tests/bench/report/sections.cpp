@@ -235,9 +235,8 @@ std::string bookkeeping_table(const meter& by) {
                       {"for each pair", whole(figures["pair.bytes"]), whole(by.rival["pair.bytes"])}});
     if (const maybe_figure touched = figures["inflation_touched.pages"]) {
         text += fmt::format(
-            "\nPages that the owner never touched are created ahead of an importer that writes them in a "
-            "row. In a mix of\nscattered and sequential writes to {} such pages, the owner ends up with "
-            "{}.\n",
+            "\nWhen an importer writes unused pages in order, the module creates more of them ahead. An "
+            "importer that\nwrites {} pages, some scattered and some in order, makes the owner hold {}.\n",
             whole(touched), whole(figures["inflation_created.pages"]));
     }
     return text;
