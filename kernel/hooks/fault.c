@@ -43,7 +43,8 @@ static struct xpmem_retry take_retry(const struct xpmem_access *fault)
 
 	spin_lock(&importer->lock);
 	if (slot->task == current) {
-		if (slot->address == fault->address && slot->write == is_write(fault))
+		if (slot->ordinal == fault->attachment->ordinal &&
+		    slot->address == fault->address && slot->write == is_write(fault))
 			retry = *slot;
 		WRITE_ONCE(slot->task, NULL);
 	}
@@ -61,6 +62,7 @@ static void leave_retry(const struct xpmem_access *fault, unsigned int attempts,
 
 	spin_lock(&importer->lock);
 	WRITE_ONCE(slot->task, current);
+	slot->ordinal = fault->attachment->ordinal;
 	slot->address = fault->address;
 	slot->write = is_write(fault);
 	slot->attempts = min_t(unsigned int, attempts, ATTEMPTS_BEFORE_HOLD_OFF);

@@ -257,6 +257,43 @@ TEST_CASE("a fault waits, killably, for an owner that holds its mmap lock", "[te
     driver.let_go();
 }
 
+TEST_CASE("the refusal of a fault on one attachment does not pass to the next at its address") {
+    auto* const stage = &shared_number();
+    const other_driver driver;
+    two_peers both;
+    const missing_page page{both.owner, both.source.memory + pages(40)};
+    std::byte* const other = both.owner.run([] { return map_filled(pages(1), 0); });
+    driver.watch(both.owner, other, pages(1));
+    both.importer.run([stage, at = both.view + pages(40)] {
+        std::thread{[=] {
+            *stage = read_byte(at);
+            while (*stage != 0)
+                sleep_for(1ms);
+            stalled_peers::outcome = read_byte(at);
+        }}.detach();
+    });
+    REQUIRE(page.is_awaited());
+    // The first read is refused for the detach, and its retry finds no mapping.
+    both.importer.run([at = both.view] { detach(at); });
+    page.supply(2);
+    REQUIRE(eventually([=] { return *stage == -SIGSEGV; }));
+
+    // The second has lost its claim and finds the owner's lock taken, so it would go by an earlier verdict.
+    both.owner.run([] { unmap(map_filled(pages(1), 0), pages(1)); });
+    both.owner.start([=] { protect(other, pages(1), PROT_NONE); });
+    REQUIRE(driver.comes_to_hold(1));
+    both.importer.run([apid = both.apid, at = both.view] {
+        must(xpmem_attach({apid, 0}, pages(64), at), "xpmem_attach");
+    });
+    *stage = 0;
+    sleep_for(100ms);
+    driver.let_go();
+    CHECK(both.importer.run([] {
+        eventually([] { return stalled_peers::outcome != stalled_peers::stalled; });
+        return stalled_peers::outcome.load();
+    }) == pattern_byte(2));
+}
+
 // A fault that began afresh after each loss would never get to hold the owner's invalidations off.
 TEST_CASE("a fault that loses its page before its retry is still the same fault") {
     const other_driver driver;
