@@ -115,26 +115,18 @@ void xpmem_notes_cut(struct xpmem_space *space, unsigned long start, unsigned lo
 	spin_unlock(&space->lock);
 }
 
-static noinline void replace(struct xpmem_space *space, struct vm_area_struct *vma)
-{
-	struct xpmem_note note;
-
-	xpmem_note_describe(&note, vma);
-	/* hugetlb does not linger: GUP finds its pages, and needs the VMA for that. */
-	if (note.backing == XPMEM_BACKING_OTHER || note.backing == XPMEM_BACKING_HUGETLB)
-		return;
-	cut(space, note.start, note.last);
-	insert_part(space, &note, note.start, note.last);
-}
-
 /* Makes sure that a note describes [start, last] of @vma. Needs the space's and the mmap lock. */
 void xpmem_note_vma(struct xpmem_space *space, struct vm_area_struct *vma, unsigned long start,
 		    unsigned long last)
 {
 	struct entry *entry = first_entry(space, start, start);
+	struct xpmem_note note __uninitialized;
 
-	if (!entry || entry->note.last < last || entry->note.flags != (vma->vm_flags & NOTED_FLAGS))
-		replace(space, vma);
+	if (entry && entry->note.last >= last && entry->note.flags == (vma->vm_flags & NOTED_FLAGS))
+		return;
+	xpmem_note_describe(&note, vma);
+	cut(space, note.start, note.last);
+	insert_part(space, &note, note.start, note.last);
 }
 
 /*

@@ -78,6 +78,7 @@ static void end_lingering(struct xpmem_space *space)
 	struct xpmem_touched *touched;
 	struct xpmem_kept *kept, *next;
 
+	xpmem_expire(space);	/* each xpmem_tend_soon() may have put the worker off */
 	xpmem_for_each_kept(kept, next, space, 0, ULONG_MAX) {
 		xpmem_kept_stop_lingering(kept);
 		drop_mapped_over(kept);

@@ -104,6 +104,7 @@ struct page *xpmem_copy_page(struct page *page, gfp_t gfp);
 bool xpmem_settle_page(struct xpmem_kept *kept, unsigned int bit);
 void xpmem_tend_soon(struct xpmem_survival *survival);
 void xpmem_tend(struct work_struct *work);
+long xpmem_expire(struct xpmem_space *space);
 long xpmem_linger_time_left(struct xpmem_kept *kept);
 void xpmem_place_placeholder(struct work_struct *work);
 

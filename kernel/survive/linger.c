@@ -60,13 +60,14 @@ static bool buffers_fit(struct xpmem_space *space, unsigned long start, unsigned
 }
 
 /*
- * A VMA that is still in the tree is being moved or mapped over, and leaves nothing. Older kernels
- * announce zaps of hugetlb pages as unmaps, without the mmap lock, but those have no note.
+ * A VMA that is still in the tree is being moved or mapped over, and leaves nothing. Nor does hugetlb:
+ * GUP would need its VMA, and older kernels announce its zaps as unmaps, without the mmap lock.
  */
 static void describe_unmapped(struct xpmem_space *space, unsigned long source,
 			      struct xpmem_note *origin)
 {
-	if (xpmem_note_find(space, source, origin) && vma_lookup(space->mm, source))
+	if (xpmem_note_find(space, source, origin) &&
+	    (origin->backing == XPMEM_BACKING_HUGETLB || vma_lookup(space->mm, source)))
 		origin->backing = XPMEM_BACKING_OTHER;
 }
 

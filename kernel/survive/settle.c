@@ -124,8 +124,8 @@ static void settle(struct xpmem_kept *kept)
 	xpmem_kept_put(kept);
 }
 
-/* Ends private pages after linger_ms. Returns the jiffies until the next, or LONG_MAX. */
-static long expire(struct xpmem_space *space)
+/* Under the lock, ends private pages after linger_ms. Returns the jiffies to the next, or LONG_MAX. */
+long xpmem_expire(struct xpmem_space *space)
 {
 	struct xpmem_kept *kept, *next;
 	long delay = LONG_MAX;
@@ -176,7 +176,7 @@ void xpmem_tend(struct work_struct *work)
 		settle(kept);
 		cond_resched();
 	}
-	delay = expire(survival->space);
+	delay = xpmem_expire(survival->space);
 	if (delay != LONG_MAX)
 		mod_delayed_work(xpmem_workqueue, &survival->tending, max_t(long, delay, SETTLE_DELAY));
 	xpmem_tend_soon(survival);

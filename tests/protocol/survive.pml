@@ -330,7 +330,7 @@ end:	table.page;
 		xpmem_kept_evict()
 	:: !failed
 	fi;
-	d_step {			/* expire() */
+	d_step {			/* xpmem_expire() */
 		!table.locked;
 		if
 		:: table.lingers && has(PRIVATE) -> xpmem_kept_drop()

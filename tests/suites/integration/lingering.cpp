@@ -2,6 +2,7 @@
 // Pages that their owner has unmapped wait a moment, in case it is about to exit.
 
 #include <fcntl.h>
+#include <linux/memfd.h>
 #include <sys/mount.h>
 
 #include "integration/helpers.hpp"
@@ -403,6 +404,65 @@ TEST_CASE("a lingering page is not served once its address has held something ne
         shared.owner_unmaps();
     kill_owner(shared);
     CHECK(never_wrong(shared.view, shared.size, 2));
+}
+
+TEST_CASE("a lingering page does not return after a wider mapping of any kind that was touched",
+          "[teardown]") {
+    const auto linger = linger_for_ever();
+    const hugetlb_pool pool{1};
+    const std::string kind = GENERATE("tmpfs", "disk", "hugetlb");
+    const bool truncates = GENERATE(false, true);
+    CAPTURE(kind, truncates);
+    const descriptor file = kind == "disk"
+                                ? open_file(scratch_directory() + "/newer", O_RDWR | O_CREAT)
+                                : memory_file(0, kind == "hugetlb" ? MFD_HUGETLB | MFD_HUGE_2MB : 0);
+    must(ftruncate(file.get(), hugetlb_size), "ftruncate");
+    pairing shared{hugetlb_size, [](std::size_t size) {
+                       std::byte* const memory = map_aligned(size, size);
+                       unmap(memory, size);
+                       fill(map_at(memory, pages(1)), pages(1), pairing::first);
+                       return memory;
+                   }};
+    REQUIRE(holds(shared.view, pages(1), pairing::first));
+    shared.in_owner([fd = file.get()](std::byte* memory, std::size_t size) {
+        unmap(memory, pages(1));
+        must(mmap(memory, size, read_write, MAP_SHARED | MAP_FIXED_NOREPLACE, fd, 0), "mmap");
+        fill(memory, pages(1), 2);
+    });
+    REQUIRE(holds(shared.view, pages(1), 2));
+    // Either way, the owner's tables show no trace of the newer page at its munmap.
+    if (truncates)
+        must(ftruncate(file.get(), 0), "ftruncate");
+    else
+        shared.owner_protects(PROT_NONE);
+    shared.owner_unmaps();
+    kill_owner(shared);
+    CHECK(never_wrong(shared.view, pages(1), 2));
+}
+
+TEST_CASE("a private page expires though its owner keeps unmapping others until it exits", "[teardown]") {
+    const auto linger = module_parameter("linger_ms", 200);
+    pairing shared{pages(4)};
+    REQUIRE(shared.view_holds(pairing::first));
+    shared.start_in_owner([](std::byte* memory, std::size_t size) {
+        const exported own = export_memory(map_filled(pages(1), 2), pages(1));
+        const std::byte* const view = attach_all(own);
+        const auto renew = [&] {
+            read_byte(view);
+            unmap(own.memory, own.size);
+            fill(map_at(own.memory, own.size), own.size, 2);
+        };
+        // The emulator is slow at a first pass, and the worker would get its turn.
+        renew();
+        renew();
+        unmap(memory, size);
+        for (const auto end = std::chrono::steady_clock::now() + 300ms;
+             std::chrono::steady_clock::now() < end;)
+            renew();
+        _exit(0);
+    });
+    REQUIRE(shared.owner.wait() == 0);
+    CHECK(read_byte(shared.view) == -SIGBUS);
 }
 
 TEST_CASE("a page that mremap took out of the segment is not served", "[teardown]") {
