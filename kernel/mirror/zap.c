@@ -151,7 +151,9 @@ struct xpmem_loss xpmem_zap(struct xpmem_attachment *attachment, unsigned long s
 		flush(attachment, loss.start, loss.end);
 		xpmem_count_mapped(attachment, -loss.pages);
 	}
-	if (!attachment->mapped_pages)
+	/* Invariant 2 must hold even if the kernel has removed an entry that we still count. */
+	if (!attachment->mapped_pages ||
+	    (start == attachment->mapped_start && end == attachment->mapped_end))
 		attachment->mapped_end = 0;
 	return loss;
 }
@@ -179,8 +181,6 @@ void xpmem_zap_for_change(struct xpmem_attachment *attachment)
 	mutex_lock(&attachment->lock);
 	attachment->vma_in_doubt = true;
 	xpmem_zap(attachment, 0, ULONG_MAX);
-	/* Invariant 2 must hold even if the kernel has removed an entry that we still count. */
-	attachment->mapped_end = 0;
 	mutex_unlock(&attachment->lock);
 }
 

@@ -39,8 +39,9 @@ static bool add_event(struct xpmem_process *process, const struct xpmem_identity
 
 	event->time_ns = ktime_get_real_ns();
 	event->count = 1;
+	xpmem_process_identify(process);
 	/* This races with xpmem_identity_refresh() and copy_path(). */
-	data_race(event->process = *xpmem_process_identify(process));
+	data_race(event->process = process->identity);
 	if (owner)
 		data_race(event->owner = *owner);	/* as above */
 	xpmem_journal_add(event, wanted);
