@@ -128,6 +128,9 @@ check-breakages: ## Check that the suites catch deliberate faults in the module;
 step-breakages: step-build
 	$(step) tests/system/breakages/check $(BREAKAGES)
 
+step-breakages-fit:
+	$(step) tests/system/breakages/check --fit
+
 # The soak ends once it has had both its minutes and its kills; see docs/reliability.md.
 SOAK_MINUTES ?= 30
 SOAK_KILLS ?= 5000

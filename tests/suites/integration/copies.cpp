@@ -333,7 +333,7 @@ TEST_CASE("no checked copy is still writing when its owner's mprotect returns") 
                 ;
         };
         int late = 0;
-        for (int round = 0; round < 100; ++round) {
+        for (int round = 0; round < 200; ++round) {
             // A copy pins clean pages, and nothing waits for that. RHEL 9.6's mprotect leaves them clean.
             fill(memory, size, 1);
             let_copies_end();

@@ -5,6 +5,7 @@
 # How the kernel's complaints begin. A bare call trace is none: OOM kills and injected faults print one.
 KERNEL_COMPLAINT='^(\[[^]]*\] *)+(WARNING:|BUG[: ]|kernel BUG|Oops|Kernel panic|Internal error|UBSAN:'
 KERNEL_COMPLAINT+='|general protection fault|Unable to handle kernel|watchdog: BUG|INFO: (task|trying|possible)'
+KERNEL_COMPLAINT+='|[^ ]+:[0-9]+: bad p[gu4mt][de] '
 KERNEL_COMPLAINT+='|rcu: INFO:|list_(add|del) |kmemleak: (Cannot|Trying|Found|Kernel memory leak detector disabled))'
 
 # list_problems RUN_DIRECTORY: prints nothing if the run was clean.
