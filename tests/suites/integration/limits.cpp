@@ -243,6 +243,8 @@ TEST_CASE("a user holds the module until it exits, with no descriptor open", "[t
 }
 
 TEST_CASE("processes that have exited leave neither their address spaces nor their cgroup behind") {
+    // A page in another CPU's batch of folio_add_lru() holds its cgroup for as long as that CPU idles.
+    pin_to_cpu(0);
     constexpr std::size_t count = 24;
     const std::string job = [] {
         const cgroup enables_the_controller;
@@ -259,10 +261,15 @@ TEST_CASE("processes that have exited leave neither their address spaces nor the
     });
     parent.exit();
     REQUIRE(eventually([&] { return rmdir((job + "/step").c_str()) == 0; }));
-    CHECK(eventually([&] {
+    std::uint64_t dying_cgroups = 0;
+    std::uint64_t charged = 0;
+    eventually([&] {
         write_file(job + "/memory.high", "0"); // gives back what is only cached
-        return read_field(job + "/cgroup.stat", "nr_dying_descendants") == 0 &&
-               read_number(job + "/memory.current") < pages(count);
-    }));
+        dying_cgroups = read_field(job + "/cgroup.stat", "nr_dying_descendants");
+        charged = read_number(job + "/memory.current");
+        return dying_cgroups == 0 && charged < pages(count);
+    });
+    CHECK(dying_cgroups == 0);
+    CHECK(charged < pages(count));
     rmdir(job.c_str());
 }

@@ -28,24 +28,31 @@ struct two_peers {
     std::byte* view = importer.run([id = apid, size = source.size] { return attach(id, 0, size); });
 };
 
+constexpr int not_read_yet = 1000;
+
+/// What a read by a second thread of the importer gave.
+std::atomic<int> late_read = not_read_yet;
+
+int await_late_read(peer& importer) {
+    return importer.run([] {
+        eventually([] { return late_read != not_read_yet; });
+        return late_read.load();
+    });
+}
+
 /// A thread of the importer waits for a page that the owner's userfaultfd withholds.
 struct stalled_peers : two_peers {
     stalled_peers() {
-        importer.run([at = view + pages(40)] { std::thread{[at] { outcome = read_byte(at); }}.detach(); });
+        importer.run([at = view + pages(40)] { std::thread{[at] { late_read = read_byte(at); }}.detach(); });
         REQUIRE(page.is_awaited());
     }
 
     /// What the stalled read gave, once the page has come.
     int finish() {
         page.supply(2);
-        return importer.run([] {
-            eventually([] { return outcome != stalled; });
-            return outcome.load();
-        });
+        return await_late_read(importer);
     }
 
-    static constexpr int stalled = 1000;
-    static inline std::atomic<int> outcome = stalled;
     missing_page page{owner, source.memory + pages(40)};
 };
 
@@ -269,7 +276,7 @@ TEST_CASE("the refusal of a fault on one attachment does not pass to the next at
             *stage = read_byte(at);
             while (*stage != 0)
                 sleep_for(1ms);
-            stalled_peers::outcome = read_byte(at);
+            late_read = read_byte(at);
         }}.detach();
     });
     REQUIRE(page.is_awaited());
@@ -288,10 +295,7 @@ TEST_CASE("the refusal of a fault on one attachment does not pass to the next at
     *stage = 0;
     sleep_for(100ms);
     driver.let_go();
-    CHECK(both.importer.run([] {
-        eventually([] { return stalled_peers::outcome != stalled_peers::stalled; });
-        return stalled_peers::outcome.load();
-    }) == pattern_byte(2));
+    CHECK(await_late_read(both.importer) == pattern_byte(2));
 }
 
 // A fault that began afresh after each loss would never get to hold the owner's invalidations off.

@@ -10,6 +10,8 @@ target_link_libraries(classic PRIVATE xpmem::xpmem)
 
 add_executable(classic_static classic.c)
 target_link_libraries(classic_static PRIVATE xpmem::xpmem_static)
+# CMake names libstdc++ for any archive of C++, and not every linker drops an unused library by default.
+target_link_options(classic_static PRIVATE LINKER:--as-needed)
 
 add_executable(no_exceptions no_exceptions.cpp)
 target_link_libraries(no_exceptions PRIVATE xpmem::xpmem)
