@@ -259,6 +259,7 @@ step-node: step-make-packages
 
 .PHONY: bench
 bench: openmpi4 ## Benchmark in a guest; takes SCENARIOS=, RIVAL_KO=, NATIVE=1 and RECORD=1
+	@tools/dev/install-packages netpipe-openmpi
 	$(compile) --target cache-hit xpmemctl xpmem-bench xpmem-bench-lines xpmem-bench-report
 	tests/bench/run $(if $(RIVAL_KO),--rival '$(RIVAL_KO)') $(if $(filter-out 0,$(NATIVE)),--native) \
 		$(if $(filter-out 0,$(RECORD)),--record) $(SCENARIOS)
