@@ -17,7 +17,6 @@ struct xpmem_permit;
  */
 struct xpmem_attachment {
 	refcount_t references;		/* the last one drops under the owner's lock */
-	u32 ordinal;			/* a successor may have the same pointer and address */
 	struct xpmem_space *owner;
 	struct xpmem_space *importer;
 	struct xpmem_peer *peer;

@@ -76,8 +76,6 @@ struct xpmem_borrowers {
 struct xpmem_retry {
 	struct task_struct *task;	/* finish() seeks its own leave_retry() here, unlocked */
 	unsigned long address;
-	unsigned long decided;		/* jiffies */
-	u32 ordinal;			/* of the attachment */
 	u8 attempts;
 	u8 verdict;			/* enum xpmem_outcome: a refusal, or XPMEM_DONE */
 	bool was_mapped;		/* so the access is over, unless its retry comes here */
@@ -115,7 +113,6 @@ struct xpmem_space {
 	struct rb_root_cached imports;	/* attachments in this space */
 	struct rb_root_cached notes;	/* on its VMAs */
 	unsigned int note_count;
-	u32 next_ordinal;		/* for its next import */
 	struct rb_root_cached touched;	/* by all its peers, by source address */
 	struct xpmem_borrowers borrowers;
 	struct xpmem_invalidations invalidations;

@@ -21,9 +21,6 @@
 #define ATTEMPTS_BEFORE_ONE_PAGE 2
 #define ATTEMPTS_BEFORE_HOLD_OFF 3
 
-/* A retry that a signal handler delayed for longer asks again. */
-#define VERDICT_LIFETIME HZ
-
 static bool is_write(const struct xpmem_access *fault)
 {
 	return fault->flags & XPMEM_ACCESS_WRITE;
@@ -43,14 +40,11 @@ static struct xpmem_retry take_retry(const struct xpmem_access *fault)
 
 	spin_lock(&importer->lock);
 	if (slot->task == current) {
-		if (slot->ordinal == fault->attachment->ordinal &&
-		    slot->address == fault->address && slot->write == is_write(fault))
+		if (slot->address == fault->address && slot->write == is_write(fault))
 			retry = *slot;
 		WRITE_ONCE(slot->task, NULL);
 	}
 	spin_unlock(&importer->lock);
-	if (time_after(jiffies, retry.decided + VERDICT_LIFETIME))
-		retry.verdict = XPMEM_DONE;
 	return retry;
 }
 
@@ -62,13 +56,11 @@ static void leave_retry(const struct xpmem_access *fault, unsigned int attempts,
 
 	spin_lock(&importer->lock);
 	WRITE_ONCE(slot->task, current);
-	slot->ordinal = fault->attachment->ordinal;
 	slot->address = fault->address;
 	slot->write = is_write(fault);
 	slot->attempts = min_t(unsigned int, attempts, ATTEMPTS_BEFORE_HOLD_OFF);
 	slot->verdict = xpmem_is_refusal(result) ? result : XPMEM_DONE;
 	slot->was_mapped = result == XPMEM_DONE;
-	slot->decided = jiffies;
 	spin_unlock(&importer->lock);
 }
 
@@ -163,15 +155,17 @@ static unsigned long bailout_target(struct xpmem_space *importer, struct vm_faul
 /* For a fault that has got nowhere under the importer's lock, and may drop it. */
 static vm_fault_t handle_slowly(struct xpmem_access *fault, enum xpmem_outcome result)
 {
+	/*
+	 * Without this flag the task may have been back in user mode, where do_user_addr_fault()
+	 * sends it for a signal, so this may be a later access. The flag is also missing just after
+	 * an attempt under the VMA lock, which costs a refusal one more attempt.
+	 */
+	bool is_same_access = fault->vmf->flags & FAULT_FLAG_TRIED;
 	struct xpmem_retry retry = take_retry(fault);
 
-	/* A verdict on the VMA is outdated if there is one by now that allows the access. */
-	if (result == XPMEM_AGAIN_ABSENT && retry.verdict != XPMEM_REFUSED_SOURCE_FAULT &&
-	    retry.verdict != XPMEM_REFUSED_DEVICE_MEMORY)
-		retry.verdict = XPMEM_DONE;
-	if (retry.verdict)
+	if (retry.verdict && is_same_access)
 		return refuse(fault, retry.verdict);
-	if (retry.was_mapped && !(fault->vmf->flags & FAULT_FLAG_TRIED))
+	if (retry.was_mapped && !is_same_access)
 		retry.attempts = 0;
 	/* A huge entry can be made only under the importer's lock, where we could lose for ever. */
 	if (fault->flags & XPMEM_ACCESS_HUGE && retry.attempts >= ATTEMPTS_BEFORE_ONE_PAGE) {

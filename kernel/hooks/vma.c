@@ -73,7 +73,6 @@ static void link_attachment(struct xpmem_attachment *attachment)
 	struct xpmem_space *owner = attachment->owner;
 
 	spin_lock(&importer->lock);
-	attachment->ordinal = importer->next_ordinal++;
 	interval_tree_insert(&attachment->import, &importer->imports);
 	list_add(&attachment->permit_link, &attachment->permit->attachments);
 	spin_unlock(&importer->lock);

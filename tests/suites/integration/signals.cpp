@@ -102,3 +102,12 @@ TEST_CASE("attach, faults, copies, regions and detach succeed under a timer") {
         });
     }) == 0);
 }
+
+TEST_CASE("a read past the end of the owner's file gets its SIGBUS under a timer") {
+    const descriptor empty = memory_file(0);
+    const pairing shared{pages(64), file_source(empty)};
+    CHECK(peer{}.run([source = shared.source] {
+        const std::byte* const view = attach_all(source);
+        return error_under_timer(0, [=] { return read_byte(view) == -SIGBUS ? 0 : EIO; });
+    }) == 0);
+}

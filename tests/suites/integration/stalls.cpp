@@ -298,6 +298,35 @@ TEST_CASE("the refusal of a fault on one attachment does not pass to the next at
     CHECK(await_late_read(both.importer) == pattern_byte(2));
 }
 
+TEST_CASE("the refusal of a fault that a signal interrupted does not pass to a later access") {
+    const other_driver driver;
+    const descriptor file = memory_file(pages(1));
+    pairing shared{pages(64), file_source(file)};
+    std::byte* const other = shared.owner.run([] { return map_filled(pages(1), 0); });
+    driver.watch(shared.owner, other, pages(1));
+    static const int fd = file.get();
+    static const std::byte* past_the_end = nullptr;
+    peer importer;
+    importer.run([source = shared.source] {
+        past_the_end = attach_all(source) + pages(40);
+        struct sigaction action {};
+        action.sa_handler = [](int) {
+            if (ftruncate(fd, static_cast<off_t>(pages(64))) == 0)
+                late_read = read_byte(past_the_end);
+        };
+        sigaction(SIGUSR1, &action, nullptr);
+    });
+    // The owner's lock holds the fault up until the signal is pending.
+    shared.owner.start([=] { protect(other, pages(1), PROT_NONE); });
+    REQUIRE(driver.comes_to_hold(1));
+    const auto interrupted_read = importer.start([] { return read_byte(past_the_end); });
+    REQUIRE(eventually([&] { return counter(XPMEM_IOC_COUNT_SLOW_FAULTS, importer.pid()) == 1; }));
+    importer.process().signal(SIGUSR1);
+    driver.let_go();
+    CHECK(interrupted_read.get() == 0);
+    CHECK(await_late_read(importer) == 0);
+}
+
 // A fault that began afresh after each loss would never get to hold the owner's invalidations off.
 TEST_CASE("a fault that loses its page before its retry is still the same fault") {
     const other_driver driver;
