@@ -53,13 +53,15 @@ static void leave_retry(const struct xpmem_access *fault, unsigned int attempts,
 {
 	struct xpmem_space *importer = fault->attachment->importer;
 	struct xpmem_retry *slot = retry_slot(fault);
+	/* xpmem_obtain() refuses a revoked attachment anyway, and the retry may find a successor. */
+	bool is_verdict = xpmem_is_refusal(result) && !READ_ONCE(fault->attachment->revoked);
 
 	spin_lock(&importer->lock);
 	WRITE_ONCE(slot->task, current);
 	slot->address = fault->address;
 	slot->write = is_write(fault);
 	slot->attempts = min_t(unsigned int, attempts, ATTEMPTS_BEFORE_HOLD_OFF);
-	slot->verdict = xpmem_is_refusal(result) ? result : XPMEM_DONE;
+	slot->verdict = is_verdict ? result : XPMEM_DONE;
 	slot->was_mapped = result == XPMEM_DONE;
 	spin_unlock(&importer->lock);
 }

@@ -298,6 +298,29 @@ TEST_CASE("the refusal of a fault on one attachment does not pass to the next at
     CHECK(await_late_read(both.importer) == pattern_byte(2));
 }
 
+TEST_CASE("a stalled access goes on in the attachment that has replaced its own") {
+    // Only a system call's first retry counts as the same access on every kernel.
+    const bool by_system_call = GENERATE(false, true);
+    two_peers both;
+    const missing_page old_page{both.owner, both.source.memory + pages(40)};
+    const missing_page new_page{both.owner, both.source.memory + pages(41)};
+    both.importer.run([by_system_call, at = both.view + pages(40)] {
+        std::thread{[=] {
+            const bool failed = by_system_call && write(memory_file(0).get(), at, 1) != 1;
+            late_read = failed ? -errno : read_byte(at);
+        }}.detach();
+    });
+    REQUIRE(old_page.is_awaited());
+    both.importer.run([apid = both.apid, at = both.view] {
+        must(mmap(at, pages(64), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0), "mmap");
+        must(xpmem_attach({apid, static_cast<off_t>(pages(1))}, pages(63), at), "xpmem_attach");
+    });
+    old_page.supply(2);
+    REQUIRE(new_page.is_awaited());
+    new_page.supply(3);
+    CHECK(await_late_read(both.importer) == pattern_byte(3));
+}
+
 TEST_CASE("the refusal of a fault that a signal interrupted does not pass to a later access") {
     const other_driver driver;
     const descriptor file = memory_file(pages(1));
